@@ -187,10 +187,11 @@ public:
   void copy_from_host(const stream &on, std::span<const T> source) { view().copy_from_host(on, source); }
   void set_zero(const stream &on) { view().set_zero(on); }
 
-protected:
+private:
+  friend detail::internals;
+  template <class> friend class pinned_buffer;
   explicit buffer(detail::window owned) : state_(std::move(owned)) {}
 
-  friend detail::internals;
   detail::window state_;
 };
 

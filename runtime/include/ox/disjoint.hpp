@@ -9,6 +9,10 @@
 
 namespace ox {
 
+template <class T> class disjoint_slice;
+template <class T> class disjoint_view_2d;
+template <class T> class disjoint_view_3d;
+
 namespace detail {
 
 template <unit Unit> bool acts_for() {
@@ -27,10 +31,6 @@ template <class T, unsigned Rank = 1> class owned_element : detail::owned_region
   using base = detail::owned_region<T, Rank>;
 
 public:
-  template <detail::unit Unit>
-  owned_element(base whole, index<Rank, Unit> at)
-      : base(whole), x_(at.x()), y_(at.y()), z_(at.z()), acts_(detail::acts_for<Unit>()) {}
-
   explicit operator bool() const {
     return acts_ && x_ < base::extent(0) && (Rank < 2 || y_ < base::extent(1)) &&
            (Rank < 3 || z_ < base::extent(2));
@@ -39,6 +39,13 @@ public:
   T *operator->() const { return __builtin_addressof(**this); }
 
 private:
+  friend disjoint_slice<T>;
+  friend disjoint_view_2d<T>;
+  friend disjoint_view_3d<T>;
+  template <detail::unit Unit>
+  owned_element(base whole, index<Rank, Unit> at)
+      : base(whole), x_(at.x()), y_(at.y()), z_(at.z()), acts_(detail::acts_for<Unit>()) {}
+
   detail::u64 x_, y_, z_;
   bool acts_;
 };
@@ -48,8 +55,6 @@ template <class T, std::size_t N> class owned_run : detail::owned_region<T, 1> {
   using base = detail::owned_region<T, 1>;
 
 public:
-  owned_run(base whole, index<1> at) : base(whole), at_(at.get()) {}
-
   /// The position of element 0 in the slice.
   [[nodiscard]] std::size_t first() const { return at_ * N; }
   /// Whether element `k` lies inside the slice, and whether all do.
@@ -64,6 +69,9 @@ public:
   }
 
 private:
+  friend disjoint_slice<T>;
+  owned_run(base whole, index<1> at) : base(whole), at_(at.get()) {}
+
   template <std::size_t M> [[nodiscard]] vec<T, M> &group(std::size_t k) const {
     static_assert(detail::one_access<T, M>, "one access moves 16 bytes at most");
     return base::template element<vec<T, M>>(detail::__ox_part(at_, N, M, k));
@@ -77,8 +85,6 @@ template <class T, std::size_t Rows, std::size_t Cols> class owned_patch : detai
   using base = detail::owned_region<T, 2>;
 
 public:
-  owned_patch(base whole, index<2> at) : base(whole), x_(at.x()), y_(at.y()) {}
-
   [[nodiscard]] std::size_t first_row() const { return y_ * Rows; }
   [[nodiscard]] std::size_t first_col() const { return x_ * Cols; }
   /// Whether an element of the patch lies inside the view, and whether all do.
@@ -99,6 +105,9 @@ public:
   }
 
 private:
+  friend disjoint_view_2d<T>;
+  owned_patch(base whole, index<2> at) : base(whole), x_(at.x()), y_(at.y()) {}
+
   template <std::size_t M> [[nodiscard]] vec<T, M> &group(std::size_t row, std::size_t col) const {
     static_assert(detail::one_access<T, M>, "one access moves 16 bytes at most");
     return base::template element<vec<T, M>>(detail::__ox_part(x_, Cols, M, col),

@@ -7,6 +7,10 @@
 
 namespace ox {
 
+namespace detail {
+struct grid_request;
+} // namespace detail
+
 struct size_2d {
   std::size_t x = 1, y = 1;
 };
@@ -33,19 +37,22 @@ struct grid_3d {
 /// blocks are the contract's, or else have up to 256 threads.
 template <unsigned Rank>
   requires(Rank >= 1 && Rank <= 3)
-struct cover {
+class cover {
+public:
   template <class... Count>
     requires(sizeof...(Count) == Rank && (std::is_integral_v<Count> && ...))
-  constexpr explicit cover(Count... counts) : threads{static_cast<std::size_t>(counts)...} {}
+  constexpr explicit cover(Count... counts) : threads_{static_cast<std::size_t>(counts)...} {}
 
   [[nodiscard]] constexpr cover with_dynamic_shared(std::size_t bytes) const {
     cover result = *this;
-    result.dynamic_shared = bytes;
+    result.dynamic_shared_ = bytes;
     return result;
   }
 
-  size_3d threads;
-  std::size_t dynamic_shared = 0;
+private:
+  friend detail::grid_request;
+  size_3d threads_;
+  std::size_t dynamic_shared_ = 0;
 };
 
 template <class... Count>

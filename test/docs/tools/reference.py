@@ -6,17 +6,19 @@ import argparse
 import re
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
+
+from public_names import PublicNames
 
 ROOT = Path(__file__).resolve().parents[3]
 INCLUDE = ROOT / "runtime/include"
 HEADERS = sorted(str(file.relative_to(INCLUDE)) for file in INCLUDE.rglob("*.hpp") if "detail" not in file.parts[-2:])
+# In these sections a row has scopes in its first column, and their names in the second.
+SCOPED = {"C++ names": "move it into ox::detail", "Members": "make it private", "Commands": "hide it"}
 
 
-def output_of(*command: str, given: str = "") -> str:
-    return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=False).stdout
+def output_of(*command: str) -> str:
+    return subprocess.check_output(command, text=True)
 
 
 def matches(pattern: str, *places: str) -> set[str]:
@@ -24,40 +26,30 @@ def matches(pattern: str, *places: str) -> set[str]:
     return {name for file in files for name in re.findall(pattern, file.read_text(), flags=re.M)}
 
 
-NAMESPACES = {part for path in matches(r"^namespace ([\w:]+)", "runtime/include/**/*") for part in path.split("::")}
-
-
-def members(namespace: str, compiler: list[str]) -> Iterator[str]:
-    """What an editor would offer after `namespace::`."""
-    line = f"using {namespace}::"
-    offers = output_of(*compiler, "-Xclang", f"-code-completion-at=-:1:{len(line) + 1}", "-xc++", "-", given=line)
-    for name, form in dict(re.findall(r"^COMPLETION: (\w+) : (.*)", offers, flags=re.M)).items():
-        if name not in NAMESPACES or form != name:
-            yield f"{namespace}::{name}"
-        elif name != "detail":
-            yield from members(f"{namespace}::{name}", compiler)
-
-
-def cxx_names(oxcc: str) -> set[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        header = Path(folder, "all.hpp")
-        header.write_text("".join(f"#include <{name}>\n" for name in HEADERS))
-        subprocess.run([oxcc, "-std=c++20", str(header), "-o", f"{header}.pch"], check=True)
-        return set(members("ox", [oxcc, "-std=c++20", "-fsyntax-only", "-include-pch", f"{header}.pch"]))
-
-
 def outermost_headers() -> set[str]:
     return {f"<{name}>" for name in HEADERS} - matches(r"^#include (<ox/.*>)", "runtime/include/**/*")
 
 
 def actual(oxcc: str, text: str) -> dict[str, set[str]]:
-    usage = output_of(oxcc, "--help")
+    usage, cxx = output_of(oxcc, "--help"), PublicNames(oxcc, HEADERS)
+    commands = re.findall(r"^  ([a-z]+) ", usage, flags=re.M)
     return {
         "Headers": outermost_headers() | {name for name in listed("Headers", text) if name[1:-1] in HEADERS},
-        "C++ names": cxx_names(oxcc),
+        "C++ names": cxx.names,
+        "Members": {name.removeprefix("ox::") for name in cxx.members},
         "Attributes": matches(r'FunctionAttribute\([^)]*"(ox::\w+)"', "compiler/frontend/*.cpp"),
+        "Contract keys": {
+            key
+            for keys in matches(r"contract_value ([\w\s,\\]+);", "runtime/include/ox/contract.hpp")
+            for key in re.findall(r"\w+", keys)
+        },
         "Macros": matches(r"^#define (?!OX_DETAIL_)(\w+)", "runtime/include/**/*"),
-        "Commands": set(re.findall(r"^  ([a-z]+) ", usage, flags=re.M)),
+        "Commands": {f"oxcc::{command}" for command in commands}
+        | {
+            f"{command}::{flag}"
+            for command in commands
+            for flag in re.findall(r"--(?!ox-)\w+", output_of(oxcc, command, "--help"))
+        },
         "Flags": set(re.findall(r"^  (-[\w-]+)", usage, flags=re.M)),
         "Build systems": matches(r"\b(?:function|add_executable|add_library)\((oxcc(?:_|::)\w+)", "driver/share/**/*")
         | matches(
@@ -72,12 +64,12 @@ def actual(oxcc: str, text: str) -> dict[str, set[str]]:
 
 
 def listed(section: str, text: str) -> set[str]:
-    """The code spans in the first column of the section's tables; for C++, in the second, within the first."""
+    """The code spans in the first column of the section's tables; or in the second, within each of the first."""
     body = text.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
     names = set()
     for row in re.findall(r"^\| `.*", body, flags=re.M):
         first, second = (re.findall(r"`(.+?)`", cell) for cell in row.split("|")[1:3])
-        names |= {f"{first[0]}::{name}" for name in second} if section == "C++ names" else set(first)
+        names |= {f"{scope}::{name}" for scope in first for name in second} if section in SCOPED else set(first)
     return names
 
 
@@ -91,10 +83,10 @@ def main() -> int:
     for section, names in actual(options.oxcc, text).items():
         written = listed(section, text)
         for name in sorted(names - written):
-            if section == "C++ names":
+            if section in SCOPED:
                 scope, _, last = name.rpartition("::")
                 where = f"add `{last}` to the second column of a row that starts with `{scope}`"
-                problems.append(f"{name} is public: under '## {section}' {where}, or move it into ox::detail")
+                problems.append(f"{name} is public: under '## {section}' {where}, or {SCOPED[section]}")
             else:
                 problems.append(f"{name} is public: under '## {section}' add `{name}` to the first column of a row")
         problems += [f"{name} does not exist: remove it from '## {section}'" for name in sorted(written - names)]

@@ -19,7 +19,7 @@ struct grid_request {
   grid_request(const grid_3d &g) : rank(3), blocks(g.blocks), threads(g.threads), shared(g.dynamic_shared) {}
   template <unsigned Rank>
   grid_request(const cover<Rank> &g)
-      : rank(Rank), covers(true), threads(g.threads), shared(g.dynamic_shared) {}
+      : rank(Rank), covers(true), threads(g.threads_), shared(g.dynamic_shared_) {}
 
   u32 rank = 1;
   bool covers = false; ///< `threads` then counts those of the whole grid.

@@ -12,15 +12,18 @@ namespace tma {
 
 /// Where a box starts, from the outermost axis inwards: `{row, col}`. The last is a multiple of 16 bytes. A
 /// load gives zero for elements outside the tensor, and a store, which cannot start below 0, leaves them out.
-template <unsigned Rank> struct coordinates {
+template <unsigned Rank> class coordinates {
+public:
   template <class... Index>
     requires(sizeof...(Index) == Rank && (std::is_integral_v<Index> && ...))
   coordinates(Index... given) {
     unsigned axis = Rank;
-    ((innermost_first[--axis] = static_cast<int>(given)), ...);
+    ((state_[--axis] = static_cast<int>(given)), ...);
   }
 
-  int innermost_first[Rank];
+private:
+  friend detail::internals;
+  int state_[Rank]; ///< The innermost first, as the instructions take them.
 };
 
 enum class reduction : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor };
@@ -62,7 +65,8 @@ namespace tma {
 template <class Map>
 void load(typename Map::value_type *shared, const Map &map, detail::coordinates_for<Map> at, mbarrier &done) {
   ptx<"cp.async.bulk.tensor.%4d" + detail::to_shared + " [%0], [%1, %2], [%3];">(
-      in_shared(shared), detail::map_operand(map), at.innermost_first, in_shared(&done), imm<Map::rank>);
+      in_shared(shared), detail::map_operand(map), detail::internals::state(at), in_shared(&done),
+      imm<Map::rank>);
 }
 /// Loads it to the same place, and counts on the same barrier, in each block of the cluster whose rank is a
 /// bit of `blocks`.
@@ -70,14 +74,14 @@ template <class Map>
 void multicast(typename Map::value_type *shared, const Map &map, detail::coordinates_for<Map> at,
                mbarrier &done, std::uint16_t blocks) {
   ptx<"cp.async.bulk.tensor.%4d" + detail::to_shared + ".multicast::cluster [%0], [%1, %2], [%3], %5;">(
-      in_shared(shared), detail::map_operand(map), at.innermost_first, in_shared(&done), imm<Map::rank>,
-      blocks);
+      in_shared(shared), detail::map_operand(map), detail::internals::state(at), in_shared(&done),
+      imm<Map::rank>, blocks);
 }
 
 template <class Map>
 void store(const Map &map, detail::coordinates_for<Map> at, const typename Map::value_type *shared) {
   ptx<"cp.async.bulk.tensor.%3d.global.shared::cta.bulk_group [%0, %1], [%2];">(
-      detail::output_operand(map), at.innermost_first, in_shared(shared), imm<Map::rank>);
+      detail::output_operand(map), detail::internals::state(at), in_shared(shared), imm<Map::rank>);
 }
 /// Combines each element with the tensor's, atomically.
 template <reduction How, class Map>
@@ -90,8 +94,8 @@ void reduce(const Map &map, detail::coordinates_for<Map> at, const typename Map:
                                       : word || (small && How <= reduction::max),
                 "TMA has no such reduction for this type");
   ptx<"cp.reduce.async.bulk.tensor.%3d.global.shared::cta." + detail::reduction_name<How>() +
-      ".bulk_group [%0, %1], [%2];">(detail::output_operand(map), at.innermost_first, in_shared(shared),
-                                     imm<Map::rank>);
+      ".bulk_group [%0, %1], [%2];">(detail::output_operand(map), detail::internals::state(at),
+                                     in_shared(shared), imm<Map::rank>);
 }
 
 /// Hints: fetches the map itself ahead of its first use, and a box into the L2 cache.
@@ -99,8 +103,8 @@ template <class Map> void prefetch(const Map &map) {
   ptx<"prefetch.tensormap [%0];">(detail::map_operand(map));
 }
 template <class Map> void prefetch(const Map &map, detail::coordinates_for<Map> at) {
-  ptx<"cp.async.bulk.prefetch.tensor.%2d.L2.global [%0, %1];">(detail::map_operand(map), at.innermost_first,
-                                                               imm<Map::rank>);
+  ptx<"cp.async.bulk.prefetch.tensor.%2d.L2.global [%0, %1];">(detail::map_operand(map),
+                                                               detail::internals::state(at), imm<Map::rank>);
 }
 
 /// The same without a map, for contiguous bytes. Their number and both addresses are multiples of 16.

@@ -39,7 +39,8 @@ template <class... Values> [[ox::unsafe]] void print_once(const char *format, Va
   template <detail::atomic_value T, int Rank, int... Shape> \
   void name(const tensor_view<T, Rank> &into, std::type_identity_t<tile_coordinates<Rank>> at, \
             const tile<T, Shape...> &values) { \
-    detail::tiles::accumulate<detail::atomic_op::op, T, Rank, detail::tiles::extents_of<Shape...>>(into, at, values); \
+    detail::tiles::accumulate<detail::atomic_op::op, T, Rank, detail::tiles::extents_of<Shape...>>( \
+        into, detail::internals::state(at), values); \
   }
 OX_DETAIL_ACCUMULATE(atomic_add, add)
 OX_DETAIL_ACCUMULATE(atomic_min, min)

@@ -4,6 +4,7 @@
 /// is not written.
 #pragma once
 
+#include <ox/detail/handle.hpp>
 #include <ox/tile/detail/panels.hpp>
 
 namespace ox {
@@ -13,10 +14,15 @@ template <class T, int... Shape> class tile_out;
 
 /// Which tile of a tensor is meant: `{row, col}`.
 // Functions take it by value, since trusted code would read through a reference unchecked.
-template <int Rank> struct tile_coordinates : detail::tiles::position<Rank> {
+template <int Rank> class tile_coordinates {
+public:
   template <class... Index>
     requires(sizeof...(Index) == Rank && (std::is_integral_v<Index> && ...))
-  tile_coordinates(Index... given) : detail::tiles::position<Rank>{{static_cast<detail::u64>(given)...}} {}
+  tile_coordinates(Index... given) : state_{{static_cast<detail::u64>(given)...}} {}
+
+private:
+  friend detail::internals;
+  detail::tiles::position<Rank> state_;
 };
 
 namespace detail::tiles {
@@ -219,7 +225,8 @@ template <int... Shape, class T, int Rank>
                                      std::type_identity_t<tile_coordinates<Rank>> at,
                                      std::type_identity_t<T> padding = {}) {
   static_assert(sizeof...(Shape) == Rank, "the tile must have the rank of the tensor [ox-tile]");
-  return detail::tiles::load_tile<detail::tiles::extents_of<Shape...>>(from, at, padding);
+  return detail::tiles::load_tile<detail::tiles::extents_of<Shape...>>(from, detail::internals::state(at),
+                                                                       padding);
 }
 
 /// The tile that lies where the output's does. An input of lower rank follows the output's last axes.
