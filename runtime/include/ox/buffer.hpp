@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <ox/detail/host_span.hpp>
 #include <ox/detail/window.hpp>
 #include <ox/vec.hpp>
 #include <span>
@@ -92,13 +93,13 @@ public:
     else
       return values;
   }
-  void copy_to_host(const stream &on, std::span<value_type> target) const
+  void copy_to_host(const stream &on, detail::host_span<value_type> target) const
     requires flat
   {
     detail::copy_to_host(on, state_, target.data(), target.size());
   }
   /// Returns once `source` has been read. For a copy that does not wait, see `pinned_buffer`.
-  void copy_from_host(const stream &on, std::span<const value_type> source) const
+  void copy_from_host(const stream &on, detail::host_span<const value_type> source) const
     requires(flat && writable)
   {
     detail::copy_from_host(on, source.data(), source.size(), state_);
@@ -147,13 +148,13 @@ public:
     result.set_zero(on);
     return result;
   }
-  static buffer from_host(const stream &on, std::span<const T> values) {
+  static buffer from_host(const stream &on, detail::host_span<const T> values) {
     buffer result = uninitialized(on, values.size());
     result.copy_from_host(on, values);
     return result;
   }
   static buffer from_host(const stream &on, std::initializer_list<T> values) {
-    return from_host(on, std::span(values.begin(), values.size()));
+    return from_host(on, detail::host_span<const T>(values.begin(), values.size()));
   }
   /// Uses memory that the caller owns, and keeps alive for as long as the result and its views. The last
   /// of those to go waits for the work on it, unless that is on a borrowed stream.
@@ -183,8 +184,10 @@ public:
   template <std::size_t N> [[nodiscard]] auto as_vec() const { return view().template as_vec<N>(); }
 
   [[nodiscard]] std::vector<T> to_host(const stream &on) const { return view().to_host(on); }
-  void copy_to_host(const stream &on, std::span<T> target) const { view().copy_to_host(on, target); }
-  void copy_from_host(const stream &on, std::span<const T> source) { view().copy_from_host(on, source); }
+  void copy_to_host(const stream &on, detail::host_span<T> target) const { view().copy_to_host(on, target); }
+  void copy_from_host(const stream &on, detail::host_span<const T> source) {
+    view().copy_from_host(on, source);
+  }
   void set_zero(const stream &on) { view().set_zero(on); }
 
 private:

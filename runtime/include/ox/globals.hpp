@@ -57,11 +57,13 @@ public:
   static constexpr std::size_t size() { return N; }
 
   /// These are for the host, and act on the stream's device as `copy_from_host` and `to_host` do.
-  void set(const stream &on, std::span<const element> values) { memory(on).copy_from_host(on, values); }
+  void set(const stream &on, detail::host_span<const element> values) {
+    memory(on).copy_from_host(on, values);
+  }
   void set(const stream &on, const element &value)
     requires(N == 1)
   {
-    set(on, std::span(__builtin_addressof(value), 1));
+    set(on, detail::host_span<const element>(__builtin_addressof(value), 1));
   }
   void set_zero(const stream &on) { memory(on).set_zero(on); }
   /// The element if there is one, else a `std::vector` of them.

@@ -27,11 +27,11 @@ class permutation_buffer {
 public:
   permutation_buffer() = default;
 
-  static permutation_buffer from_host(const stream &on, std::span<const std::uint32_t> indices) {
+  static permutation_buffer from_host(const stream &on, detail::host_span<const std::uint32_t> indices) {
     return permutation_buffer(detail::allocate_distinct(on, indices.data(), indices.size()));
   }
   static permutation_buffer from_host(const stream &on, std::initializer_list<std::uint32_t> indices) {
-    return from_host(on, std::span(indices.begin(), indices.size()));
+    return from_host(on, detail::host_span<const std::uint32_t>(indices.begin(), indices.size()));
   }
   /// Copies what a kernel computed. It waits for the stream, since the host does the checking.
   static permutation_buffer from_buffer(const stream &on, const buffer_view<const std::uint32_t> &indices) {

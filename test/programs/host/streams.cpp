@@ -1,6 +1,7 @@
 // Streams, events, memory, graphs, and the life of the process.
 // BACKEND: cpu cuda vulkan webgpu
 #include "check.hpp"
+#include <array>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -155,6 +156,25 @@ TEST_CASE(memory_can_be_borrowed) {
     ox::launch<fill_slowly>(stream, ox::cover(32), 7, ox::mut(lent));
   }
   check::equal(raw[31], 7);
+}
+
+template <class Target>
+concept can_be_filled = requires(ints from, ox::stream on) { from.copy_to_host(on, std::declval<Target>()); };
+static_assert(can_be_filled<std::vector<int> &> && !can_be_filled<const std::vector<int> &> &&
+              !can_be_filled<std::vector<int>> && !can_be_filled<std::vector<long> &>);
+
+TEST_CASE(copies_take_what_a_span_takes) {
+  const std::vector<int> want = {1, 2, 3};
+  const int plain[] = {1, 2, 3};
+  for (const ints &each :
+       {ints::from_host(stream, want), ints::from_host(stream, std::vector(want)),
+        ints::from_host(stream, plain), ints::from_host(stream, std::array{1, 2, 3}),
+        ints::from_host(stream, std::span(want)), ints::from_host(stream, {want.data(), 3}),
+        ints::from_host(stream, {want.begin(), want.end()})}) {
+    std::vector<int> got(3);
+    each.copy_to_host(stream, got);
+    check::equal(got, want);
+  }
 }
 
 TEST_CASE(use_after_fork_is_an_error) {

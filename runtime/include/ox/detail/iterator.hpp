@@ -1,9 +1,9 @@
 // The iterator of slices and of their parts.
 #pragma once
 
+#include <array> // For the iterator tags, without the streams that <iterator> brings along.
 #include <compare>
 #include <cstddef>
-#include <iterator>
 #include <type_traits>
 
 namespace ox::detail {
