@@ -120,6 +120,7 @@ Error compile(const Installation &Home, CommandLine Line) {
                                               SmallVector<StringRef>(Command.begin(), Command.end())))
     if (Error Failure = shorten(Command))
       return Failure;
+  tuneAllocator();
   return replaceProcess(Command);
 }
 

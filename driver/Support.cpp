@@ -59,6 +59,14 @@ static Error cannotRun(StringRef Program, int Code) {
   return createStringError("cannot run '" + Program + "': " + sys::StrError(Code));
 }
 
+void tuneAllocator() {
+  // Huge pages spare most page faults, and a deep cache most merging of freed blocks. A later setting wins.
+  std::string Settings = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.tcache_count=1024";
+  if (const StringRef Own = environment("GLIBC_TUNABLES"); !Own.empty())
+    Settings += ":" + Own.str();
+  setenv("GLIBC_TUNABLES", Settings.c_str(), /*overwrite=*/1);
+}
+
 Error replaceProcess(ArrayRef<std::string> Command) {
   outs().flush();
   execv(Command[0].c_str(), argumentVector(Command).data());

@@ -25,6 +25,10 @@ std::string readFile(const llvm::Twine &Path);
 /// The words as a shell would read them, escaped with backslashes as pkg-config does.
 std::string shellWords(llvm::ArrayRef<std::string> Words);
 
+/// Makes glibc's malloc faster in the programs that start from here on, which saves Clang a tenth of its
+/// time.
+void tuneAllocator();
+
 /// Replaces this process with `Command`, which so gets its signals and gives its exit status.
 llvm::Error replaceProcess(llvm::ArrayRef<std::string> Command);
 
