@@ -14,6 +14,7 @@ namespace {
 
 struct Build {
   Unit Contents;
+  bool IsSpare = false; ///< It is there for its PTX, and all its kernels have a chosen architecture too.
   PtxModule Ptx;
   std::optional<Assembly> Assembler;
   std::optional<std::string> Cubin;
@@ -39,15 +40,11 @@ void checkForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Dia
 /// Waits for ptxas. Inline PTX may need more than the oldest architecture has without saying so; the portable
 /// PTX would then fail to load, so that of the chosen architectures takes its place.
 static void finishAssembly(std::list<Build> &Builds, const DeviceModule &Device, Reporter &Diags) {
-  auto HasChosenBuild = [&](unsigned Index) {
-    return any_of(
-        Builds, [&](const Build &B) { return B.Contents.Chosen && is_contained(B.Contents.Kernels, Index); });
-  };
   for (Build &Current : Builds) {
     if (!Current.Assembler)
       continue;
     Current.Cubin = Current.Assembler->finish();
-    if (Current.Contents.Chosen || (!Current.Cubin && !all_of(Current.Contents.Kernels, HasChosenBuild))) {
+    if (Current.Contents.Chosen || (!Current.Cubin && !Current.IsSpare)) {
       Current.Assembler->report(Device, Diags);
     } else if (!Current.Cubin) {
       Current.Contents.EmbedsPtx = false;
@@ -87,18 +84,25 @@ CudaCode compileForCuda(const DeviceModule &Device, const Options &Opts, Reporte
     Diags.report(nullptr, {Diag::BackEndFailed, Target.name(), toString(std::move(Failure))});
     return false;
   };
+  DenseSet<unsigned> WithChosenArch;
+  for (const Unit &Contents : make_second_range(Plan.Units))
+    if (Contents.Chosen)
+      WithChosenArch.insert_range(Contents.Kernels);
   // ptxas works on one architecture while LLVM works on the next.
   std::list<Build> Builds;
   for (auto &[Target, Contents] : Plan.Units) {
     Build &New = Builds.emplace_back();
     New.Contents = std::move(Contents);
+    New.IsSpare = !New.Contents.Chosen && all_of(New.Contents.Kernels, [&](unsigned Index) {
+      return WithChosenArch.contains(Index);
+    });
     if (!Generate(New.Contents, Target, New.Ptx))
       return Code;
     if (Opts.Ptxas.empty()) {
       New.Contents.EmbedsPtx = true;
       New.Ptx.raiseVersion(New.Ptx.HasForeignText ? AssumedPtxVersion : 0);
     } else if (New.Contents.Chosen || New.Ptx.HasForeignText) {
-      New.Assembler.emplace(New.Ptx, Opts);
+      New.Assembler.emplace(New.Ptx, Opts, /*OnlyChecks=*/New.IsSpare);
     }
   }
   finishAssembly(Builds, Device, Diags);

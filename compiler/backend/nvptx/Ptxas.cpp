@@ -5,7 +5,10 @@ using namespace llvm;
 
 namespace ox {
 
-Assembly::Assembly(PtxModule &Ptx, const Options &Opts) : Ptx(Ptx), Opts(Opts) { start(); }
+Assembly::Assembly(PtxModule &Ptx, const Options &Opts, bool OnlyChecks)
+    : Ptx(Ptx), Opts(Opts), OnlyChecks(OnlyChecks) {
+  start();
+}
 
 Assembly::~Assembly() { wait(); }
 
@@ -17,7 +20,10 @@ void Assembly::start() {
       return;
     }
   // The PTX comes as standard input, which keeps the file's name out of the cubin.
-  const std::string Target = Ptx.Target.name(), Cubin = Output.path();
+  std::string Target = Ptx.Target.name();
+  if (OnlyChecks)
+    Target.replace(0, Target.find('_'), "compute");
+  const std::string Cubin = Output.path();
   SmallVector<StringRef> Command = {Opts.Ptxas, "-arch", Target, "-o", Cubin, "-"};
   if (!Opts.Contract)
     Command.push_back("--fmad=false");

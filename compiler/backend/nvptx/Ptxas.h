@@ -11,7 +11,8 @@ namespace ox {
 /// One run, in the background from its construction on.
 class Assembly {
 public:
-  Assembly(PtxModule &Ptx, const Options &Opts);
+  /// With `OnlyChecks`, ptxas reads the text and makes no code of it.
+  Assembly(PtxModule &Ptx, const Options &Opts, bool OnlyChecks);
   Assembly(const Assembly &) = delete;
   Assembly &operator=(const Assembly &) = delete;
   ~Assembly();
@@ -27,6 +28,7 @@ private:
 
   PtxModule &Ptx;
   const Options &Opts;
+  bool OnlyChecks;
   NamelessFile Input, Output, Log;
   llvm::sys::ProcessInfo Process;
   std::string Messages;
