@@ -16,6 +16,7 @@
 #include "core/Files.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/ProfileData/InstrProf.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
@@ -52,6 +53,7 @@ static void prepare(Module &M, PassRunner &Passes) {
 
 static void check(Kernel &K, const DeviceModule &Device, const Options &Opts, PassRunner &Passes,
                   Reporter &Diags, std::string &Report) {
+  const TimeTraceScope Scope("ox: checks", K.Name);
   // Each step relies on those before it.
   const unsigned Errors = Diags.errorCount();
   const auto Failed = [&] { return Diags.errorCount() != Errors; };

@@ -13,6 +13,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/StructuralHash.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -131,6 +132,7 @@ static bool promoteVariables(Kernel &K, PassRunner &Passes) {
 }
 
 void flatten(Kernel &K, const DeviceModule &Device, PassRunner &Passes, Reporter &Diags) {
+  const TimeTraceScope Scope("ox: flatten");
   // Each round sees through one more level of pointers to pointers. What is left over is refused later.
   constexpr unsigned MostRounds = 128, DeepestRecursion = 64;
   Function &F = *K.Entry;

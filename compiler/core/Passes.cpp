@@ -1,19 +1,23 @@
 #include "core/Passes.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 
 using namespace llvm;
 
 namespace ox {
 
 struct PassRunner::State {
+  PassInstrumentationCallbacks Callbacks;
+  TimeProfilingPassesHandler TimeTrace;
   PassBuilder Builder;
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Components;
   ModuleAnalysisManager Modules;
 
-  explicit State(TargetMachine *Target) : Builder(Target) {
+  explicit State(TargetMachine *Target) : Builder(Target, PipelineTuningOptions(), std::nullopt, &Callbacks) {
+    TimeTrace.registerCallbacks(Callbacks);
     Builder.registerModuleAnalyses(Modules);
     Builder.registerCGSCCAnalyses(Components);
     Builder.registerFunctionAnalyses(Functions);
@@ -22,6 +26,7 @@ struct PassRunner::State {
   }
 
   template <class Unit> bool run(Unit &IR, AnalysisManager<Unit> &Analyses, StringRef Pipeline) {
+    const TimeTraceScope Scope("ox: passes", Pipeline);
     PassManager<Unit> Passes;
     if (Error Failure = Builder.parsePassPipeline(Passes, Pipeline))
       reportFatalInternalError(std::move(Failure));

@@ -11,6 +11,7 @@
 #include "clang/AST/ASTContext.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -110,6 +111,7 @@ static void identifyMarker(Function &F, const clang::Decl *D) {
 
 DeviceModule produceDeviceIR(clang::CompilerInstance &Compiler, LLVMContext &Context, Bodies &Source,
                              ArrayRef<DeclaredKernel> Kernels, bool Contract) {
+  const TimeTraceScope Scope("ox: device IR");
   SmallVector<const clang::FunctionDecl *> Declarations;
   for (const DeclaredKernel &Each : Kernels)
     Declarations.push_back(Each.Declaration);

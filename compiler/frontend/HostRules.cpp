@@ -10,6 +10,7 @@
 #include "clang/AST/ExprCXX.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace clang;
 
@@ -231,6 +232,7 @@ private:
 void denyUnsafe(ASTContext &Context) { UnsafeFinder(Context).TraverseDecl(Context.getTranslationUnitDecl()); }
 
 void checkHostCode(ASTContext &Context, llvm::SetVector<FunctionDecl *> &Kernels) {
+  const llvm::TimeTraceScope Scope("ox: host rules");
   UserCode Visitor(Context, !Kernels.empty());
   Visitor.TraverseDecl(Context.getTranslationUnitDecl());
   Kernels.insert_range(Visitor.ImportedKernels);

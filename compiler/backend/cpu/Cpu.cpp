@@ -14,6 +14,7 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -93,6 +94,7 @@ static void simplifyThread(Function &F, const Kernel &K, PassRunner &Passes) {
 }
 
 static CpuCode compileKernel(Kernel &K, const Options &Opts, const HostSettings &Host, PassRunner &Passes) {
+  const TimeTraceScope Scope("ox: CPU code", K.Name);
   const bool Optimize = Host.OptimizationLevel > 0 || !Host.DebugInfo;
   const bool ChecksRaces = Opts.Races != RaceChecking::Off;
   Frame Block(K);

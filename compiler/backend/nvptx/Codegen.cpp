@@ -15,6 +15,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include <ox/detail/tile_roles.hpp>
@@ -179,6 +180,7 @@ static Error linkLibraries(Module &M, Arch Target, const Options &Opts, const Li
 
 Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents, Arch Target,
                                 const Options &Opts, const Links &Linked) {
+  const TimeTraceScope Scope("ox: PTX", Target.name());
   const auto Chosen =
       to_vector(map_range(Contents.Kernels, [&](unsigned Index) { return &Device.Kernels[Index]; }));
   StringMap<const Kernel *> Narrow;

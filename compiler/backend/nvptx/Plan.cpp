@@ -5,6 +5,7 @@
 #include "backend/nvptx/Libdevice.h"
 #include "backend/nvptx/Narrow.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
@@ -148,6 +149,7 @@ std::string KernelPlanner::addTo(std::map<Arch, Unit> &Units, unsigned Index) {
 }
 
 CudaPlan planCuda(const DeviceModule &Device, const Options &Opts, const Links &Linked, Reporter &Diags) {
+  const TimeTraceScope Scope("ox: CUDA plan");
   CudaPlan Plan;
   PassRunner Passes;
   for (const auto &[Index, K] : enumerate(Device.Kernels))
