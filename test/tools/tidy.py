@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -92,8 +93,8 @@ def plan(build: Path, sources: Sequence[Path]) -> list[tuple[Settings, list[Path
     return sorted(batches, key=lambda batch: -len(batch[1]))
 
 
-def run(tidy: str, source: Path, settings: Settings, *options: str) -> list[str]:
-    command = [tidy, "--quiet", *options, str(source), "--", *settings.flags, "-ferror-limit=0"]
+def run(tidy: str, source: Path, settings: Settings) -> list[str]:
+    command = [tidy, "--quiet", str(source), "--", *settings.flags, "-ferror-limit=0"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     found = [text for text in FINDING.split(done.stdout) if text.strip()]
     if done.returncode != 0 and not found or done.returncode < 0:
@@ -102,14 +103,15 @@ def run(tidy: str, source: Path, settings: Settings, *options: str) -> list[str]
 
 
 def run_batch(tidy: str, batch: Batch, settings: Settings) -> list[str]:
-    """The batch seems to lie beside its .clang-tidy, so that the same settings apply."""
-    name = settings.folder / BATCH_NAME
+    """Below copies of its settings. A virtual file would not do, since the naming rules go by the real path."""
     with tempfile.TemporaryDirectory() as scratch:
-        contents, overlay = Path(scratch, BATCH_NAME), Path(scratch, "overlay.json")
-        contents.write_text(batch.text)
-        entry = {"type": "file", "name": str(name), "external-contents": str(contents)}
-        overlay.write_text(json.dumps({"version": 0, "use-external-names": False, "roots": [entry]}))
-        return run(tidy, name, settings, f"--vfsoverlay={overlay}")
+        source = Path(scratch, *settings.folder.parts[1:], BATCH_NAME)
+        source.parent.mkdir(parents=True)
+        source.write_text(batch.text)
+        for original, copy in zip([settings.folder, *settings.folder.parents], source.parents):
+            if (original / ".clang-tidy").exists():
+                shutil.copy(original / ".clang-tidy", copy)
+        return run(tidy, source, settings)
 
 
 def is_expected(finding: str, source: Path) -> bool:
