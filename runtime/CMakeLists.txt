@@ -4,6 +4,7 @@ add_library(ox STATIC
   src/absent.cpp
   src/arguments.cpp
   src/autotune.cpp
+  src/capture.cpp
   src/choices.cpp
   src/context.cpp
   src/descriptor.cpp
