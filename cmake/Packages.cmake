@@ -1,6 +1,6 @@
 # `cpack` in the build folder makes a relocatable archive and a .deb of what `cmake --install` installs.
 install(FILES LICENSE README.md DESTINATION share/doc/oxcc)
-install(DIRECTORY docs examples DESTINATION share/doc/oxcc
+install(DIRECTORY docs examples bench DESTINATION share/doc/oxcc
         PATTERN .clang-tidy EXCLUDE PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR TGZ DEB)
