@@ -2,8 +2,8 @@
 #ifndef OX_CHECK_PROVE_BARRIERS_H
 #define OX_CHECK_PROVE_BARRIERS_H
 
-#include "check/prove/Execution.h"
-#include "check/prove/Solver.h"
+#include "check/prove/execution/Execution.h"
+#include "check/prove/solver/Solver.h"
 #include "core/Diagnostics.h"
 
 namespace ox::prove {

@@ -1,5 +1,5 @@
 #include "check/prove/Events.h"
-#include "check/prove/Simplify.h"
+#include "check/prove/terms/Simplify.h"
 
 using namespace llvm;
 

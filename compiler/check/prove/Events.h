@@ -3,7 +3,7 @@
 #define OX_CHECK_PROVE_EVENTS_H
 
 #include "check/prove/Footprints.h"
-#include "check/prove/Solver.h"
+#include "check/prove/solver/Solver.h"
 
 namespace ox::prove {
 

@@ -3,7 +3,7 @@
 #define OX_CHECK_PROVE_FOOTPRINTS_H
 
 #include "check/Provenance.h"
-#include "check/prove/Execution.h"
+#include "check/prove/execution/Execution.h"
 
 namespace ox::prove {
 

@@ -1,5 +1,5 @@
 #include "check/prove/Intervals.h"
-#include "check/prove/Simplify.h"
+#include "check/prove/terms/Simplify.h"
 #include "core/Markers.h"
 #include "llvm/IR/InstIterator.h"
 

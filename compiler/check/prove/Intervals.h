@@ -3,7 +3,7 @@
 #ifndef OX_CHECK_PROVE_INTERVALS_H
 #define OX_CHECK_PROVE_INTERVALS_H
 
-#include "check/prove/Execution.h"
+#include "check/prove/execution/Execution.h"
 
 namespace ox::prove {
 

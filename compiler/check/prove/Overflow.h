@@ -3,7 +3,7 @@
 #ifndef OX_CHECK_PROVE_OVERFLOW_H
 #define OX_CHECK_PROVE_OVERFLOW_H
 
-#include "check/prove/Execution.h"
+#include "check/prove/execution/Execution.h"
 #include "llvm/IR/IRBuilder.h"
 #include <set>
 

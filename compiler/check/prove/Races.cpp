@@ -2,7 +2,7 @@
 #include "check/prove/Events.h"
 #include "check/prove/Intervals.h"
 #include "check/prove/RaceReport.h"
-#include "check/prove/Simplify.h"
+#include "check/prove/terms/Simplify.h"
 #include "core/Location.h"
 
 using namespace llvm;

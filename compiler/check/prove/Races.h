@@ -3,7 +3,7 @@
 #define OX_CHECK_PROVE_RACES_H
 
 #include "check/prove/Overflow.h"
-#include "check/prove/Solver.h"
+#include "check/prove/solver/Solver.h"
 #include "core/Diagnostics.h"
 
 namespace ox::prove {

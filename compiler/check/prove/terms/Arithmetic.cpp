@@ -1,5 +1,5 @@
 // Builds the terms that are numbers.
-#include "check/prove/Digits.h"
+#include "check/prove/terms/Digits.h"
 
 using namespace llvm;
 

@@ -1,10 +1,10 @@
 // What any one thread computes, and where it goes, as terms. Loops stay loops: a value inside one is a
 // function of the loop's counter.
-#ifndef OX_CHECK_PROVE_EXECUTION_H
-#define OX_CHECK_PROVE_EXECUTION_H
+#ifndef OX_CHECK_PROVE_EXECUTION_EXECUTION_H
+#define OX_CHECK_PROVE_EXECUTION_EXECUTION_H
 
-#include "check/prove/Knowledge.h"
-#include "check/prove/Launch.h"
+#include "check/prove/execution/Launch.h"
+#include "check/prove/terms/Knowledge.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
@@ -78,7 +78,6 @@ private:
   void visitLoop(const llvm::Loop &L);
   void rewrite(const llvm::Loop &L, Rewriter &Change);
   void require(llvm::CallInst &Call);
-  void describeVariables();
   void settleScopes();
   Term branch(llvm::BasicBlock *From, const llvm::BasicBlock *To);
   Term path(llvm::BasicBlock *From, llvm::BasicBlock *To, const llvm::BasicBlock *Start);
@@ -87,16 +86,21 @@ private:
   // Operations.cpp
   TermList compute(llvm::Instruction &I);
   TermList constantParts(llvm::Value *V);
-  TermList address(llvm::Instruction &I);
   Term arithmetic(llvm::Instruction &I);
   Term compare(llvm::ICmpInst &Compare);
   Term call(llvm::CallInst &Call);
-  Term load(llvm::LoadInst &Load);
-  Term history(llvm::AllocaInst &Variable);
-  Term argument(llvm::LoadInst &Load, unsigned Position, Term Offset);
   Term unknown(llvm::Instruction &I, Symbol::Role Is, Scope Within, TermList Inputs = {}, unsigned Part = 0);
   Term unknown(llvm::Instruction &I);
   TermList countersAt(const llvm::BasicBlock *Block) const;
+
+  // Loads.cpp
+  TermList address(llvm::Instruction &I);
+  Term load(llvm::LoadInst &Load);
+  Term argument(llvm::LoadInst &Load, unsigned Position, Term Offset);
+
+  // Variables.cpp
+  Term history(llvm::AllocaInst &Variable);
+  void describeVariables();
 
   std::vector<llvm::BasicBlock *> Order;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Position;
@@ -113,6 +117,9 @@ private:
 
 /// Whether the integer's uses take it to be signed. IR does not say, and either answer is sound.
 bool looksSigned(const llvm::Value *V);
+
+/// All that a value of this type, or that part of a pointer, can be.
+Range valuesOf(const llvm::Value *V, unsigned Part = 0);
 
 /// The quotient of C++, which rounds towards zero.
 Term truncatedQuotient(Term A, Term B);

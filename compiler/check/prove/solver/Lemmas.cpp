@@ -1,4 +1,4 @@
-#include "check/prove/Lemmas.h"
+#include "check/prove/solver/Lemmas.h"
 #include <numeric>
 
 using namespace llvm;

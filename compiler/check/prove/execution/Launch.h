@@ -1,8 +1,8 @@
 // Any launch that the contract allows, any thread in it, and any two.
-#ifndef OX_CHECK_PROVE_LAUNCH_H
-#define OX_CHECK_PROVE_LAUNCH_H
+#ifndef OX_CHECK_PROVE_EXECUTION_LAUNCH_H
+#define OX_CHECK_PROVE_EXECUTION_LAUNCH_H
 
-#include "check/prove/Knowledge.h"
+#include "check/prove/terms/Knowledge.h"
 #include "core/Kernel.h"
 #include <map>
 

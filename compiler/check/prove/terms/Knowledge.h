@@ -1,8 +1,8 @@
 // The ranges of terms, given some conditions.
-#ifndef OX_CHECK_PROVE_KNOWLEDGE_H
-#define OX_CHECK_PROVE_KNOWLEDGE_H
+#ifndef OX_CHECK_PROVE_TERMS_KNOWLEDGE_H
+#define OX_CHECK_PROVE_TERMS_KNOWLEDGE_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace ox::prove {

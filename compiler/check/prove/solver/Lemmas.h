@@ -1,8 +1,8 @@
 // True statements that tell a solver about the terms that it sees only as unknowns.
-#ifndef OX_CHECK_PROVE_LEMMAS_H
-#define OX_CHECK_PROVE_LEMMAS_H
+#ifndef OX_CHECK_PROVE_SOLVER_LEMMAS_H
+#define OX_CHECK_PROVE_SOLVER_LEMMAS_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 
 namespace ox::prove {
 

@@ -1,9 +1,9 @@
 // The prover's language: polynomials over the integers, with wrap-around spelled out as a remainder.
 // Equal terms are one node, and each function here simplifies what it builds. A condition is 0 or 1.
-#ifndef OX_CHECK_PROVE_TERM_H
-#define OX_CHECK_PROVE_TERM_H
+#ifndef OX_CHECK_PROVE_TERMS_TERM_H
+#define OX_CHECK_PROVE_TERMS_TERM_H
 
-#include "check/prove/Range.h"
+#include "check/prove/terms/Range.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/FoldingSet.h"
 #include "llvm/ADT/SetVector.h"

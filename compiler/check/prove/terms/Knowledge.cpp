@@ -1,4 +1,4 @@
-#include "check/prove/Knowledge.h"
+#include "check/prove/terms/Knowledge.h"
 
 using namespace llvm;
 

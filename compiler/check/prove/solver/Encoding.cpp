@@ -1,5 +1,5 @@
-#include "check/prove/Encoding.h"
-#include "check/prove/Lemmas.h"
+#include "check/prove/solver/Encoding.h"
+#include "check/prove/solver/Lemmas.h"
 
 using namespace llvm;
 

@@ -1,4 +1,4 @@
-#include "check/prove/Range.h"
+#include "check/prove/terms/Range.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;

@@ -1,4 +1,4 @@
-#include "check/prove/Encoding.h"
+#include "check/prove/solver/Encoding.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;

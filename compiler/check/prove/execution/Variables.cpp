@@ -1,6 +1,6 @@
 // Local arrays. Their contents are not followed, only whether all threads fill them alike.
 #include "check/Provenance.h"
-#include "check/prove/Execution.h"
+#include "check/prove/execution/Execution.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;

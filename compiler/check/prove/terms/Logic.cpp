@@ -1,5 +1,5 @@
 // Builds the terms that are conditions, and choices.
-#include "check/prove/Digits.h"
+#include "check/prove/terms/Digits.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;

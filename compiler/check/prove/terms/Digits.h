@@ -1,8 +1,8 @@
 // Reads a sum such as 256 * block + thread as a number with two digits.
-#ifndef OX_CHECK_PROVE_DIGITS_H
-#define OX_CHECK_PROVE_DIGITS_H
+#ifndef OX_CHECK_PROVE_TERMS_DIGITS_H
+#define OX_CHECK_PROVE_TERMS_DIGITS_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 
 namespace ox::prove {
 

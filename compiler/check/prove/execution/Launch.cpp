@@ -1,4 +1,4 @@
-#include "check/prove/Launch.h"
+#include "check/prove/execution/Launch.h"
 
 using namespace llvm;
 

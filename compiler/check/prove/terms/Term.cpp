@@ -1,6 +1,6 @@
 // The table of nodes, and walks over terms. Arithmetic.cpp and Logic.cpp simplify.
-#include "check/prove/Term.h"
-#include "check/prove/Knowledge.h"
+#include "check/prove/terms/Term.h"
+#include "check/prove/terms/Knowledge.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include <numeric>

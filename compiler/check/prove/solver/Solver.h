@@ -1,8 +1,8 @@
 // Decides conditions for one kernel, within a budget.
-#ifndef OX_CHECK_PROVE_SOLVER_H
-#define OX_CHECK_PROVE_SOLVER_H
+#ifndef OX_CHECK_PROVE_SOLVER_SOLVER_H
+#define OX_CHECK_PROVE_SOLVER_SOLVER_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 #include <memory>
 
 namespace z3 {

@@ -1,7 +1,7 @@
-#include "check/prove/Solver.h"
-#include "check/prove/Encoding.h"
-#include "check/prove/Lemmas.h"
-#include "check/prove/Simplify.h"
+#include "check/prove/solver/Solver.h"
+#include "check/prove/solver/Encoding.h"
+#include "check/prove/solver/Lemmas.h"
+#include "check/prove/terms/Simplify.h"
 
 using namespace llvm;
 

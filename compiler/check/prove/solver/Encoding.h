@@ -1,8 +1,8 @@
 // One question, put to Z3. What an encoding cannot express cheaply becomes an unknown with lemmas.
-#ifndef OX_CHECK_PROVE_ENCODING_H
-#define OX_CHECK_PROVE_ENCODING_H
+#ifndef OX_CHECK_PROVE_SOLVER_ENCODING_H
+#define OX_CHECK_PROVE_SOLVER_ENCODING_H
 
-#include "check/prove/Knowledge.h"
+#include "check/prove/terms/Knowledge.h"
 #include <map>
 #include <z3++.h>
 

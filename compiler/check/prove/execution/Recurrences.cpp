@@ -1,6 +1,6 @@
-#include "check/prove/Recurrences.h"
-#include "check/prove/Execution.h"
-#include "check/prove/Simplify.h"
+#include "check/prove/execution/Recurrences.h"
+#include "check/prove/execution/Execution.h"
+#include "check/prove/terms/Simplify.h"
 
 using namespace llvm;
 

@@ -1,8 +1,8 @@
 // Finds the value of each variable of a loop as a function of the iteration. Nothing is guessed.
-#ifndef OX_CHECK_PROVE_RECURRENCES_H
-#define OX_CHECK_PROVE_RECURRENCES_H
+#ifndef OX_CHECK_PROVE_EXECUTION_RECURRENCES_H
+#define OX_CHECK_PROVE_EXECUTION_RECURRENCES_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 
 namespace ox::prove {
 

@@ -1,6 +1,6 @@
 // Integers without a limit, and ranges of them.
-#ifndef OX_CHECK_PROVE_RANGE_H
-#define OX_CHECK_PROVE_RANGE_H
+#ifndef OX_CHECK_PROVE_TERMS_RANGE_H
+#define OX_CHECK_PROVE_TERMS_RANGE_H
 
 #include "llvm/ADT/APInt.h"
 #include "llvm/ADT/DynamicAPInt.h"

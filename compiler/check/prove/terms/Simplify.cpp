@@ -1,5 +1,5 @@
-#include "check/prove/Simplify.h"
-#include "check/prove/Knowledge.h"
+#include "check/prove/terms/Simplify.h"
+#include "check/prove/terms/Knowledge.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;

@@ -1,8 +1,8 @@
 // Settles most questions without a solver, and makes the rest smaller.
-#ifndef OX_CHECK_PROVE_SIMPLIFY_H
-#define OX_CHECK_PROVE_SIMPLIFY_H
+#ifndef OX_CHECK_PROVE_TERMS_SIMPLIFY_H
+#define OX_CHECK_PROVE_TERMS_SIMPLIFY_H
 
-#include "check/prove/Term.h"
+#include "check/prove/terms/Term.h"
 
 namespace ox::prove {
 

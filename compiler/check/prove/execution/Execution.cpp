@@ -1,7 +1,7 @@
 // Control flow. Operations.cpp has the meaning of instructions.
-#include "check/prove/Execution.h"
+#include "check/prove/execution/Execution.h"
 #include "check/Provenance.h"
-#include "check/prove/Recurrences.h"
+#include "check/prove/execution/Recurrences.h"
 #include "core/Markers.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
