@@ -2,33 +2,22 @@ find_package(Threads REQUIRED)
 
 add_library(ox STATIC
   src/absent.cpp
-  src/arguments.cpp
-  src/autotune.cpp
   src/capture.cpp
-  src/choices.cpp
   src/context.cpp
   src/descriptor.cpp
   src/device_state.cpp
   src/dlpack.cpp
-  src/execution.cpp
   src/foreign_graphs.cpp
-  src/graph.cpp
-  src/launch.cpp
   src/layout.cpp
   src/markers.cpp
   src/memory.cpp
   src/permutation.cpp
-  src/plan.cpp
   src/platform_linux.cpp
   src/report.cpp
-  src/schedule.cpp
   src/stream.cpp
   src/support.cpp
   src/tensor.cpp
-  src/tensor_map.cpp
-  src/tiles.cpp
   src/timeline.cpp
-  src/waiter.cpp
   src/cpu/checker.cpp
   src/cpu/device.cpp
   src/cpu/pool.cpp
@@ -38,7 +27,18 @@ add_library(ox STATIC
   src/cuda/driver.cpp
   src/cuda/first_blocks.cpp
   src/cuda/function.cpp
-  src/cuda/queue.cpp)
+  src/cuda/queue.cpp
+  src/launch/arguments.cpp
+  src/launch/graph.cpp
+  src/launch/launch.cpp
+  src/launch/plan.cpp
+  src/launch/tensor_map.cpp
+  src/launch/tiles.cpp
+  src/operations/autotune.cpp
+  src/operations/choices.cpp
+  src/operations/execution.cpp
+  src/operations/schedule.cpp
+  src/operations/waiter.cpp)
 target_include_directories(ox PUBLIC include PRIVATE src)
 target_precompile_headers(ox PRIVATE <algorithm> <array> <atomic> <memory> <mutex> <optional> <span> <stdexcept>
                           <string> <unordered_map> <vector>)

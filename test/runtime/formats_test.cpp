@@ -1,7 +1,7 @@
 // Fuzzers for the readers of our own formats. The sanitizers judge them. Each round of --gtest_repeat goes on
 // with new inputs.
-#include "choices.hpp"
 #include "fixture.hpp"
+#include "operations/choices.hpp"
 #include <filesystem>
 #include <fstream>
 #include <ox/detail/tile_argument.hpp>

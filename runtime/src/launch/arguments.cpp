@@ -1,7 +1,7 @@
-#include "arguments.hpp"
+#include "launch/arguments.hpp"
+#include "launch/tensor_map.hpp"
 #include "report.hpp"
 #include "tensor.hpp"
-#include "tensor_map.hpp"
 #include <algorithm>
 #include <bit>
 #include <charconv>

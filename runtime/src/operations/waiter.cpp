@@ -1,6 +1,6 @@
 // No back end can block until the first of several signals is reached, so the thread polls. It hands that job
 // to a new thread before it goes on with a wait that is due, and there is none while nothing waits.
-#include "waiter.hpp"
+#include "operations/waiter.hpp"
 #include "support.hpp"
 #include <algorithm>
 #include <condition_variable>

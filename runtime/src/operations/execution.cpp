@@ -1,6 +1,6 @@
 // An operation in flight, and the three ways to bring it to its end: waiting, polling, and the waiter.
-#include "schedule.hpp"
-#include "waiter.hpp"
+#include "operations/schedule.hpp"
+#include "operations/waiter.hpp"
 #include <algorithm>
 
 namespace ox::detail {

@@ -1,4 +1,4 @@
-#include "choices.hpp"
+#include "operations/choices.hpp"
 #include "support.hpp"
 #include <cerrno>
 #include <cstdio>

@@ -1,4 +1,4 @@
-#include "schedule.hpp"
+#include "operations/schedule.hpp"
 #include <algorithm>
 
 namespace ox::detail {

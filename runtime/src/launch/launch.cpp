@@ -1,5 +1,5 @@
-#include "arguments.hpp"
-#include "plan.hpp"
+#include "launch/arguments.hpp"
+#include "launch/plan.hpp"
 #include "report.hpp"
 #include <ox/interop.hpp>
 

@@ -1,4 +1,4 @@
-#include "tensor_map.hpp"
+#include "launch/tensor_map.hpp"
 #include "layout.hpp"
 #include "report.hpp"
 #include <algorithm>

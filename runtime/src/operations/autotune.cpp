@@ -1,4 +1,4 @@
-#include "choices.hpp"
+#include "operations/choices.hpp"
 #include "tensor.hpp"
 #include <algorithm>
 #include <ox/autotune.hpp>

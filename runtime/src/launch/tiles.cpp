@@ -1,6 +1,6 @@
 // The launch of a Tile kernel: the checks of its tensors, their geometry, and the grid that follows from it.
-#include "arguments.hpp"
-#include "plan.hpp"
+#include "launch/arguments.hpp"
+#include "launch/plan.hpp"
 #include "report.hpp"
 #include "tensor.hpp"
 #include <algorithm>

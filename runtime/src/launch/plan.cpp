@@ -1,4 +1,4 @@
-#include "plan.hpp"
+#include "launch/plan.hpp"
 #include "descriptor.hpp"
 #include "report.hpp"
 #include <algorithm>
