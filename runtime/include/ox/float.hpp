@@ -71,10 +71,10 @@ template <float_format F>
 struct elementwise<small_float<F>> {
   using type = small_float<F>;
 
-  template <operation Op> static constexpr type apply(type a, type b, type c = type::from_bits(0)) {
+  template <number_op Op> static constexpr type apply(type a, type b, type c = type::from_bits(0)) {
     return type::from_bits(compute<F, Op>(a.bits(), b.bits(), c.bits()));
   }
-  template <operation Op, std::size_t N>
+  template <number_op Op, std::size_t N>
   static constexpr vec<type, N> apply(vec<type, N> a, vec<type, N> b, vec<type, N> c = {}) {
     if constexpr (N == 1) {
       return {{apply<Op>(a[0], b[0], c[0])}};
@@ -108,7 +108,7 @@ concept sixteen_bit = has_arithmetic<small_format<typename element_of<T>::type>:
 #define OX_DETAIL_OPERATOR(symbol, name) \
   template <detail::float_format F> requires detail::has_arithmetic<F> \
   constexpr small_float<F> operator symbol(small_float<F> a, small_float<F> b) { \
-    return detail::elementwise<small_float<F>>::template apply<detail::operation::name>(a, b); \
+    return detail::elementwise<small_float<F>>::template apply<detail::number_op::name>(a, b); \
   } \
   template <detail::float_format F> requires detail::has_arithmetic<F> \
   constexpr auto operator symbol##=(small_float<F> &a, const auto &b) -> decltype(a = a symbol b) { \
@@ -123,16 +123,16 @@ OX_DETAIL_OPERATOR(/, divide)
 
 /// `a * b + c`, rounded once. These four take a `half`, a `bf16`, or a `vec` of either.
 template <detail::sixteen_bit T> [[nodiscard]] constexpr T fma(T a, T b, T c) {
-  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::operation::fma>(
+  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::number_op::fma>(
       a, b, c);
 }
 /// A NaN is ignored, and -0 is below 0.
 template <detail::sixteen_bit T> [[nodiscard]] constexpr T fmin(T a, T b) {
-  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::operation::min>(a,
+  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::number_op::min>(a,
                                                                                                            b);
 }
 template <detail::sixteen_bit T> [[nodiscard]] constexpr T fmax(T a, T b) {
-  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::operation::max>(a,
+  return detail::elementwise<typename detail::element_of<T>::type>::template apply<detail::number_op::max>(a,
                                                                                                            b);
 }
 template <detail::sixteen_bit T> [[nodiscard]] constexpr T abs(T a) {

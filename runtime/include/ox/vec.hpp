@@ -31,14 +31,14 @@ namespace detail {
 template <class T, std::size_t N>
 concept one_access = N * sizeof(T) <= 16;
 
-enum class operation { add, subtract, multiply, divide, min, max, fma };
+enum class number_op { add, subtract, multiply, divide, min, max, fma };
 
-template <operation Op, class T> constexpr T apply(T a, T b) {
-  if constexpr (Op == operation::add)
+template <number_op Op, class T> constexpr T apply(T a, T b) {
+  if constexpr (Op == number_op::add)
     return static_cast<T>(a + b);
-  else if constexpr (Op == operation::subtract)
+  else if constexpr (Op == number_op::subtract)
     return static_cast<T>(a - b);
-  else if constexpr (Op == operation::multiply)
+  else if constexpr (Op == number_op::multiply)
     return static_cast<T>(a * b);
   else
     return static_cast<T>(a / b);
@@ -56,7 +56,7 @@ template <class T, std::size_t N, class Make> constexpr vec<T, N> generate(Make 
 
 /// Specialised for the types that have instructions for pairs.
 template <class T> struct elementwise {
-  template <operation Op, std::size_t N> static constexpr vec<T, N> apply(vec<T, N> a, vec<T, N> b) {
+  template <number_op Op, std::size_t N> static constexpr vec<T, N> apply(vec<T, N> a, vec<T, N> b) {
     return detail::generate<T, N>([&](std::size_t i) { return detail::apply<Op>(a[i], b[i]); });
   }
 };
@@ -72,7 +72,7 @@ template <std::size_t N, class T> [[nodiscard]] constexpr vec<T, N> splat(T valu
 // clang-format off
 #define OX_DETAIL_OPERATOR(symbol, name) \
   template <class T, std::size_t N> constexpr vec<T, N> operator symbol(vec<T, N> a, vec<T, N> b) { \
-    return detail::elementwise<T>::template apply<detail::operation::name>(a, b); \
+    return detail::elementwise<T>::template apply<detail::number_op::name>(a, b); \
   } \
   template <class T, std::size_t N> constexpr vec<T, N> operator symbol(vec<T, N> a, std::type_identity_t<T> b) { \
     return a symbol ox::splat<N>(b); \

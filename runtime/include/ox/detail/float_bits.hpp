@@ -147,50 +147,50 @@ template <float_format F> constexpr u16 portable_extreme(u16 a, u16 b, bool grea
 }
 
 /// A float has more than twice the digits of either format, so rounding twice does no harm.
-template <float_format F, operation Op> constexpr u16 portable_compute(u16 a, u16 b, u16 c) {
-  if constexpr (Op == operation::fma)
+template <float_format F, number_op Op> constexpr u16 portable_compute(u16 a, u16 b, u16 c) {
+  if constexpr (Op == number_op::fma)
     return portable_fma<F>(a, b, c);
-  else if constexpr (Op == operation::min || Op == operation::max)
-    return portable_extreme<F>(a, b, Op == operation::max);
+  else if constexpr (Op == number_op::min || Op == number_op::max)
+    return portable_extreme<F>(a, b, Op == number_op::max);
   else
     return narrow<F>(apply<Op>(widen<F>(a), widen<F>(b)));
 }
 
-template <operation Op, class Bits> Bits compute_half(Bits a, Bits b, Bits c) {
-  if constexpr (Op == operation::add)
+template <number_op Op, class Bits> Bits compute_half(Bits a, Bits b, Bits c) {
+  if constexpr (Op == number_op::add)
     return instruction::add_half(a, b);
-  else if constexpr (Op == operation::subtract)
+  else if constexpr (Op == number_op::subtract)
     return instruction::subtract_half(a, b);
-  else if constexpr (Op == operation::multiply)
+  else if constexpr (Op == number_op::multiply)
     return instruction::multiply_half(a, b);
-  else if constexpr (Op == operation::min)
+  else if constexpr (Op == number_op::min)
     return instruction::min_half(a, b);
-  else if constexpr (Op == operation::max)
+  else if constexpr (Op == number_op::max)
     return instruction::max_half(a, b);
   else
     return instruction::fma_half(a, b, c);
 }
 
 /// Before sm_90 the only arithmetic is fma, which is as fast as the rest.
-template <operation Op, class Bits> Bits compute_bf16(Bits a, Bits b, Bits c) {
+template <number_op Op, class Bits> Bits compute_bf16(Bits a, Bits b, Bits c) {
   constexpr auto one = static_cast<Bits>(0x3f803f80), sign = static_cast<Bits>(0x80008000);
-  if constexpr (Op == operation::add)
+  if constexpr (Op == number_op::add)
     return instruction::fma_bf16(a, one, b);
-  else if constexpr (Op == operation::subtract)
+  else if constexpr (Op == number_op::subtract)
     return instruction::fma_bf16(b, Bits{one | sign}, a);
-  else if constexpr (Op == operation::multiply)
+  else if constexpr (Op == number_op::multiply)
     return instruction::fma_bf16(a, b, sign);
-  else if constexpr (Op == operation::min)
+  else if constexpr (Op == number_op::min)
     return instruction::min_bf16(a, b);
-  else if constexpr (Op == operation::max)
+  else if constexpr (Op == number_op::max)
     return instruction::max_bf16(a, b);
   else
     return instruction::fma_bf16(a, b, c);
 }
 
 /// `Bits` is one 16-bit float or a pair.
-template <float_format F, operation Op, class Bits> constexpr Bits compute(Bits a, Bits b, Bits c = 0) {
-  if constexpr (Op != operation::divide)
+template <float_format F, number_op Op, class Bits> constexpr Bits compute(Bits a, Bits b, Bits c = 0) {
+  if constexpr (Op != number_op::divide)
     if (on_gpu()) {
       if constexpr (F == float_format::half)
         return compute_half<Op>(a, b, c);
