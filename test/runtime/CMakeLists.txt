@@ -43,6 +43,8 @@ foreach(sanitizer asan tsan)
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD ON
     UNITY_BUILD_MODE GROUP
+    # The library's own names, and its using-directives, must come after the public headers.
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "#include <ox/autotune.hpp>"
     EXPORT_COMPILE_COMMANDS OFF
     OUTPUT_NAME ${sanitizer})
   add_dependencies(tests ${target})
