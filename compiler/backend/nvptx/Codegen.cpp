@@ -11,6 +11,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
@@ -93,6 +94,30 @@ private:
 
   LLVMContext &Context;
   std::unique_ptr<DiagnosticHandler> Previous;
+};
+
+/// While it lives, Tile kernels go without straight-line strength reduction. That pass compares each address
+/// of an unrolled load or store with all before it, and then changes next to nothing.
+class StrengthReductionGate : public OptPassGate {
+public:
+  StrengthReductionGate(LLVMContext &Context, ArrayRef<const Kernel *> Kernels)
+      : Context(Context), Previous(Context.getOptPassGate()) {
+    for (const Kernel *K : Kernels)
+      if (K->Tiles)
+        Spared.insert("function (" + K->Symbol + ")");
+    Context.setOptPassGate(*this);
+  }
+  ~StrengthReductionGate() override { Context.setOptPassGate(Previous); }
+
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef Pass, StringRef Subject) const override {
+    return Pass != "slsr" || !Spared.contains(Subject);
+  }
+
+private:
+  LLVMContext &Context;
+  OptPassGate &Previous;
+  StringSet<> Spared;
 };
 } // namespace
 
@@ -258,6 +283,7 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
   }
   Passes.run(M, "globaldce");
 
+  const StrengthReductionGate Gate(M.getContext(), Chosen);
   if (Error Failure = emit(M, *Machine).moveInto(Result.Text))
     return Failure;
   if (!Errors.First.empty())
