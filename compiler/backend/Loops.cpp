@@ -120,6 +120,14 @@ void requestFullUnrolling(Function &F, unsigned Budget) {
     FullUnrolling(Analyses, Budget).visit(*L);
 }
 
+void keepLongLoops(Function &F, unsigned MostTrips) {
+  LoopAnalyses Analyses(F);
+  for (Loop *L : Analyses.Loops.getLoopsInPreorder())
+    // The header of a loop that tests before its body runs once more than that.
+    if (Analyses.Evolution.getSmallConstantMaxTripCount(L) > MostTrips + !L->isRotatedForm())
+      L->setLoopID(withLoopFlag(F.getContext(), L->getLoopID(), "llvm.loop.unroll.disable"));
+}
+
 const SCEV *cheapBackEdgeCount(const Loop &L, ScalarEvolution &Evolution) {
   const BasicBlock *Latch = L.getLoopLatch();
   if (!Latch || !L.isLoopExiting(Latch))

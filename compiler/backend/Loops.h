@@ -25,6 +25,9 @@ struct LoopAnalyses {
 /// larger if that lets one of the thread's arrays live in registers. The user's pragmas prevail.
 void requestFullUnrolling(llvm::Function &F, unsigned Budget);
 
+/// Keeps each loop that may go round more than so many times from being unrolled, whatever its pragma says.
+void keepLongLoops(llvm::Function &F, unsigned MostTrips);
+
 /// Whether threads meet in the loop.
 bool isConvergent(const llvm::Loop &L);
 /// Whether it is an innermost loop that would gain from being unrolled a few times, and may be.

@@ -24,6 +24,8 @@ namespace ox {
 
 /// Only an innermost loop is vectorised, so a thread's short loops must go. A Tile kernel is long as it is.
 static constexpr unsigned ThreadUnrollBudget = 768, TileUnrollBudget = 192;
+/// The Tile library unrolls its loops to keep a tile in a GPU's registers, which a CPU does not have.
+static constexpr unsigned MostTileTrips = 16;
 
 /// The first instruction in a piece of PTX.
 static StringRef mnemonicOf(StringRef Ptx) {
@@ -108,6 +110,8 @@ static CpuCode compileKernel(Kernel &K, const Options &Opts, const HostSettings 
     forbidContraction(Run);
   if (!Opts.Contract && Host.FusesFreely)
     fenceProducts(Run);
+  if (K.Tiles)
+    keepLongLoops(Run, MostTileTrips);
   if (!Optimize)
     keepVariables(Run);
   else if (!ChecksRaces)

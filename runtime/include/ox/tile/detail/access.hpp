@@ -123,12 +123,36 @@ template <extents Shape, u32 Run> bool moves_runs(const tensor_geometry &tensor)
   return Run > 1 && on_gpu() && tensor.aligned != 0 && tensor.extent[last] % Run == 0;
 }
 
+/// Calls `visit` with the register and the offset of each of the thread's elements that lies inside. This is
+/// the way of the CPU, which gains nothing from trading elements, or from unrolling all of a long loop.
+template <extents Shape, class Visit>
+void visit_inside(const tensor_geometry &tensor, const position<Shape.rank> &at, Visit visit) {
+  constexpr layout held = layout_of(Shape);
+  constexpr u32 size = held.size();
+#pragma nounroll
+  for (u32 first = 0; first < size; first += cpu_group) {
+    const placement<Shape> place(tensor, at, index_in<held>(first));
+#pragma unroll
+    for (u32 i = 0; i < cpu_group; ++i)
+      if (const u32 index = spread<held.registers>(i); place.contains(index))
+        visit(first + i, place.offset(index));
+  }
+}
+
 template <extents Shape, class Stored, class T = std::remove_const_t<Stored>>
 [[ox::unsafe]] tile_of<T, Shape> load_tile(const tensor_parameter<Stored> &from,
                                            const position<Shape.rank> &at, std::type_identity_t<T> padding) {
   constexpr access_plan plan(Shape, sizeof(T));
   constexpr u32 size = plan.sorted.size(), run = plan.run;
   const tensor_geometry &tensor = tensor_access::geometry(from);
+  if constexpr (size > cpu_group)
+    if (!on_gpu()) {
+      const T *const start = tensor_access::start(from);
+      tile_of<T, Shape> result(padding);
+      tiles::visit_inside<Shape>(tensor, at,
+                                 [&](u32 i, u64 offset) { registers::of(result)[i] = start[offset]; });
+      return result;
+    }
   const placement<Shape> place(tensor, at, index_in<plan.sorted>(0));
   const T *const start = tensor_access::start(from);
   T values[size];
@@ -169,6 +193,14 @@ template <extents Shape, class T>
                                tile_of<T, Shape> source) {
   constexpr access_plan plan(Shape, sizeof(T));
   constexpr u32 size = plan.sorted.size(), run = plan.run;
+  if constexpr (size > cpu_group)
+    if (!on_gpu()) {
+      T *const start = tensor_access::start(to);
+      if (owns<layout_of(Shape)>())
+        tiles::visit_inside<Shape>(tensor_access::geometry(to), at,
+                                   [&](u32 i, u64 offset) { start[offset] = registers::of(source)[i]; });
+      return;
+    }
   if constexpr (plan.trades)
     tiles::trade_pairs(registers::of(source));
   T values[size];

@@ -10,6 +10,9 @@
 
 namespace ox::detail::tiles {
 
+/// The most trips of a loop that the CPU back end unrolls.
+inline constexpr u32 cpu_group = 16;
+
 [[ox::unsafe]] inline u32 this_thread() { return __ox_coordinate(coordinate::thread, 0); }
 [[ox::unsafe]] inline u32 this_block() { return __ox_coordinate(coordinate::block, 0); }
 [[ox::unsafe]] inline void sync() { __ox_block_sync(); }

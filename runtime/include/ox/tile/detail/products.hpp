@@ -86,14 +86,27 @@ template <class Sum, class A, class B, int M, int N, int K> struct product {
 
   template <class Left, class Right>
   [[ox::unsafe]] static void by_threads(Sum (&sum)[size], Left a, Right b) {
+    const u32 together = on_gpu() ? size : least(size, cpu_group);
 #pragma nounroll
-    for (u32 k = 0; k < K; ++k) {
+    for (u32 first = 0; first < size; first += together) {
+      const u32 mine = index_in<held>(first);
+      Sum part[size];
 #pragma unroll
-      for (u32 i = 0; i < size; ++i) {
-        const u32 mine = index_in<held>(0), index = spread<held.registers>(i);
-        sum[i] = static_cast<Sum>(sum[i] + tiles::convert_element<Sum>(*a.at(mine / N | index / N, k)) *
-                                               tiles::convert_element<Sum>(*b.at(mine % N | index % N, k)));
+      for (u32 i = 0; i < together; ++i)
+        part[i] = sum[first + i];
+#pragma nounroll
+      for (u32 k = 0; k < K; ++k) {
+#pragma unroll
+        for (u32 i = 0; i < together; ++i) {
+          const u32 index = spread<held.registers>(i);
+          part[i] =
+              static_cast<Sum>(part[i] + tiles::convert_element<Sum>(*a.at(mine / N | index / N, k)) *
+                                             tiles::convert_element<Sum>(*b.at(mine % N | index % N, k)));
+        }
       }
+#pragma unroll
+      for (u32 i = 0; i < together; ++i)
+        sum[first + i] = part[i];
     }
   }
 

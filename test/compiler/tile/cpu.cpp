@@ -1,0 +1,9 @@
+// A thread has 128 elements of this tile. Unrolled, their code would take seconds to compile.
+// RUN: %oxcc -O2 --ox-targets=cpu -fno-vectorize -fno-slp-vectorize -S -emit-llvm %s -o - | FileCheck %s
+#include <ox/tile/kernel.hpp>
+
+// CHECK: fmul float
+// CHECK-NOT: fmul float
+[[kernel]] void scaled(ox::tile_out<float, 128, 256> y, ox::tensor_view<const float, 2> x) {
+  y.store(ox::load_like(x, y) * 3.0F);
+}
