@@ -3,6 +3,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include <fcntl.h>
 #include <sys/mman.h>
 
 using namespace llvm;
@@ -82,6 +83,15 @@ static Error shorten(Strings &Command) {
   return Error::success();
 }
 
+/// Clang would put a random digit for each '%' of the temporary folder's path, so it gets another path to it.
+static void renameTemporaryFolder() {
+  SmallString<256> Path;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, Path);
+  if (const int Folder = Path.str().contains('%') ? open(Path.c_str(), O_PATH | O_DIRECTORY) : -1;
+      Folder >= 0)
+    setenv("TMPDIR", ("/proc/self/fd/" + std::to_string(Folder)).c_str(), /*replace=*/1);
+}
+
 static Expected<Strings> addedFlags(const Installation &Home, CommandLine &Line) {
   Strings Flags;
   if (!Line.kernelSources().empty()) {
@@ -121,6 +131,7 @@ Error compile(const Installation &Home, CommandLine Line) {
     if (Error Failure = shorten(Command))
       return Failure;
   tuneAllocator();
+  renameTemporaryFolder();
   return replaceProcess(Command);
 }
 

@@ -162,8 +162,12 @@ Expected<std::string> findProgram(StringRef Name, StringRef Package) {
 
 Expected<ScratchFolder> ScratchFolder::create() {
   SmallString<256> Path;
-  if (const std::error_code Failure = sys::fs::createUniqueDirectory("oxcc", Path))
-    return createStringError("cannot make a temporary folder: " + Failure.message());
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, Path);
+  const std::string Parent(Path);
+  // LLVM's own function puts a random digit for each '%' of the path.
+  sys::path::append(Path, "oxcc-XXXXXX");
+  if (!mkdtemp(const_cast<char *>(Path.c_str())))
+    return createStringError("cannot make a temporary folder in '" + Parent + "': " + sys::StrError());
   return ScratchFolder(Path);
 }
 
