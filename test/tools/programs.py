@@ -18,12 +18,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 LIST = "list.tsv"
 BACKENDS = ["cuda", "cpu", "vulkan", "webgpu"]
 SKIP_STATUS = 77
 TIMEOUT = 120.0
+# These use up a device's memory on purpose, which would starve whatever ran beside them.
+GREEDY = {"test/host/streams"}
 
 
 class Verdict(enum.Enum):
@@ -199,9 +202,14 @@ def main() -> int:
         sys.exit(f"error: no program matches '{options.pattern}'")
     wrapper = sanitizer(options.sanitize) if options.sanitize else []
 
+    def finish(run: Run) -> tuple[Run, Result]:
+        return run, execute(folder, run, options.timeout, wrapper)
+
+    greedy = [run for run in runs if run.program.split(".")[0] in GREEDY and run.kind != "cpu"]
     results = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        for run, result in zip(runs, pool.map(lambda run: execute(folder, run, options.timeout, wrapper), runs)):
+        # The second half starts only once all results of the first have been taken.
+        for run, result in chain(pool.map(finish, [run for run in runs if run not in greedy]), map(finish, greedy)):
             results.append(result)
             lines = result.output.splitlines()
             if options.verbose:
