@@ -156,6 +156,8 @@ namespace cuda {
 extern const provider entry;
 /// Null, with the ordinal set, if `native` is a device's primary context.
 std::shared_ptr<device> borrow(void *native, unsigned &ordinal);
+/// What is wrong with NVIDIA's driver. Empty if it works, is not installed, or only finds no GPU.
+std::string why_broken();
 } // namespace cuda
 
 namespace vulkan {

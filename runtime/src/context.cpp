@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 
@@ -48,12 +49,26 @@ const provider &best_provider() {
   return list_or_none(cuda::entry).empty() ? cpu::entry : cuda::entry;
 }
 
+/// A machine without a GPU is no surprise, but one whose driver is broken would only seem slow.
+void warn_of_broken_driver(const provider &chosen) {
+  static constinit std::atomic_flag asked;
+  if (&chosen == &cuda::entry || !platform::is_targeted(backend::cuda) || asked.test_and_set())
+    return;
+  if (const std::string fault = cuda::why_broken(); !fault.empty())
+    std::fprintf(stderr,
+                 "ox: warning: %s; using the %s back end, which OX_BACKEND=%s chooses without this warning\n",
+                 fault.c_str(), chosen.name, chosen.name);
+}
+
 const provider &choose_provider(backend which) {
   if (const provider *named = find_provider(which))
     return *named;
   const char *setting = std::getenv("OX_BACKEND");
-  if (!setting || !*setting)
-    return best_provider();
+  if (!setting || !*setting) {
+    const provider &best = best_provider();
+    warn_of_broken_driver(best);
+    return best;
+  }
 
   std::string name = setting, choices;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <ox/context.hpp>
 #include <string>
 
@@ -15,8 +16,9 @@ extern const char *const webgpu_library_name;
 void *open_library(const char *name, std::string &why_not);
 void *find_symbol(void *library, const char *name);
 
-/// Sets a variable of the environment, or with null removes it.
-void set_variable(const char *name, const char *value);
+/// Runs `step` with one more entry, "NAME=value", in the environment. Other threads may read that meanwhile,
+/// but not call this.
+void with_variable(const char *entry, const std::function<void()> &step);
 
 /// Whether the `--ox-targets` of the program's objects speak for a back end: CUDA and the CPU unless some
 /// object left them out, and the others if some object asked for them.

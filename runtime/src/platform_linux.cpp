@@ -1,12 +1,15 @@
 #include "platform.hpp"
+#include "support.hpp"
 #include <algorithm>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <fstream>
+#include <list>
 #include <pthread.h>
 #include <sched.h>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 // An object with kernels defines one of these for each way in which its targets differ from the default.
 extern "C" [[gnu::weak]] const char __ox_without_cuda, __ox_without_cpu, __ox_with_vulkan,
@@ -27,11 +30,21 @@ void *open_library(const char *name, std::string &why_not) {
 
 void *find_symbol(void *library, const char *name) { return dlsym(library, name); }
 
-void set_variable(const char *name, const char *value) {
-  if (value)
-    setenv(name, value, 1);
-  else
-    unsetenv(name);
+// setenv frees the list that a getenv may be reading. Here both lists stay whole and alive for good.
+void with_variable(const char *entry, const std::function<void()> &step) {
+  static auto &lists = *new std::list<std::vector<char *>>;
+  const std::atomic_ref current(environ);
+  char **const original = current.load();
+  std::vector<char *> &longer = lists.emplace_back(1, const_cast<char *>(entry));
+  for (char **each = original; each && *each; ++each)
+    longer.push_back(*each);
+  longer.push_back(nullptr);
+  current.store(longer.data());
+  const on_exit restore([&] {
+    char **ours = longer.data();
+    current.compare_exchange_strong(ours, original);
+  });
+  step();
 }
 
 bool is_targeted(backend which) {

@@ -1,4 +1,5 @@
 #include "cuda/device.hpp"
+#include "platform.hpp"
 #include <algorithm>
 #include <array>
 #include <ox/detail/tensor_request.hpp>
@@ -83,6 +84,17 @@ std::shared_ptr<detail::device> borrow(const driver &api, void *native, unsigned
 
 std::shared_ptr<detail::device> borrow(void *native, unsigned &ordinal) {
   return borrow(system_driver(), native, ordinal);
+}
+
+std::string why_broken() try {
+  if (std::string ignored; !platform::open_library(platform::cuda_driver_name, ignored))
+    return "";
+  const result code = system_driver().cuInit(0);
+  return code == success || code == no_device || code == stub_library
+             ? ""
+             : "NVIDIA's driver is installed, but cuInit failed: " + system_driver().explain(code);
+} catch (const error &failure) {
+  return failure.what();
 }
 
 static std::vector<device_info> list_system() { return list_devices(system_driver()); }

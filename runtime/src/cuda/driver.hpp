@@ -23,7 +23,9 @@ using executable_handle = struct executable_object *;
   X(success, CUDA_SUCCESS, 0) \
   X(invalid_value, CUDA_ERROR_INVALID_VALUE, 1) \
   X(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(stub_library, CUDA_ERROR_STUB_LIBRARY, 34) \
   X(device_unavailable, CUDA_ERROR_DEVICE_UNAVAILABLE, 46) \
+  X(no_device, CUDA_ERROR_NO_DEVICE, 100) \
   X(not_ready, CUDA_ERROR_NOT_READY, 600) \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702) \

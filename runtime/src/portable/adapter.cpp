@@ -29,14 +29,10 @@ void *open_library(const char *name, std::string &why_not) {
 
 void with_software_driver(const std::function<void()> &step) {
   // wgpu calls the loader itself, and so the environment is the only way to name a driver.
-  const char *const variable = "VK_ICD_FILENAMES";
   static constinit std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  if (!*OX_SOFTWARE_DRIVER || std::getenv(variable) || std::getenv("VK_DRIVER_FILES"))
-    return;
-  platform::set_variable(variable, OX_SOFTWARE_DRIVER);
-  const on_exit restore([&] { platform::set_variable(variable, nullptr); });
-  step();
+  if (*OX_SOFTWARE_DRIVER && !std::getenv("VK_ICD_FILENAMES") && !std::getenv("VK_DRIVER_FILES"))
+    platform::with_variable("VK_ICD_FILENAMES=" OX_SOFTWARE_DRIVER, step);
 }
 
 } // namespace ox::detail::portable
