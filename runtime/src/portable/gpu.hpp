@@ -14,6 +14,11 @@ namespace ox::detail::portable {
 inline constexpr u64 granule = 256;
 /// No more batches than this are submitted and not finished.
 inline constexpr std::size_t batches_in_flight = 2;
+/// What a batch may hold, besides an upload of its uniforms and, for each step, a download of a failure.
+/// Large transfers go in pieces, so that the host copies one while the device copies another.
+inline constexpr u64 most_steps = 256, most_uniform_bytes = u64{1} << 20, transfer_bytes = u64{7} << 20;
+/// So the transfers of a batch `measure` no more than this.
+inline constexpr u64 most_staged_bytes = transfer_bytes + most_uniform_bytes + (3 * most_steps + 1) * granule;
 
 struct limits {
   u64 buffer_bytes;

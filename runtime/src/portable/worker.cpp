@@ -9,10 +9,6 @@ namespace ox::detail::portable {
 namespace {
 
 constexpr u64 most_unfinished_commands = 4096;
-constexpr u64 most_steps = 256;
-constexpr u64 most_uniform_bytes = u64{1} << 20;
-/// Large transfers go in pieces, so that the host copies one while the device copies another.
-constexpr u64 transfer_bytes = u64{7} << 20;
 
 double host_milliseconds() {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch())

@@ -29,6 +29,7 @@ struct answers {
   VkPhysicalDeviceSubgroupProperties subgroups{};
   VkPhysicalDeviceSubgroupSizeControlProperties sizes{};
   VkPhysicalDeviceDriverProperties driver{};
+  VkPhysicalDeviceFloatControlsProperties floats{};
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{};
   VkPhysicalDeviceShaderCorePropertiesAMD amd{};
   VkPhysicalDeviceFeatures2 features{};
@@ -54,6 +55,8 @@ answers::answers(const instance &api, VkPhysicalDevice device)
       VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   ask(core, driver, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
       VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
+  ask(core, floats, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES,
+      VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   ask(core, nvidia, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
       VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME);
   ask(core, amd, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD,
@@ -101,6 +104,10 @@ void choose_features(const answers &device, adapter &result) {
     result.limits.features |= abi::shader_subgroups;
     result.extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   }
+  result.preserves_float32 = device.floats.shaderSignedZeroInfNanPreserveFloat32 != 0;
+  result.preserves_float64 = device.floats.shaderSignedZeroInfNanPreserveFloat64 != 0;
+  if (result.preserves_float32 || result.preserves_float64)
+    result.extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   result.has_budget = device.has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
 }
 

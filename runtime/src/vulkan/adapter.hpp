@@ -18,6 +18,8 @@ struct adapter : portable::adapter {
   double nanoseconds_per_tick;
   u32 local_heap; ///< The largest.
   bool has_budget;
+  /// Whether it can be asked to keep infinities, NaNs and the sign of zero.
+  bool preserves_float32, preserves_float64;
   std::vector<const char *> extensions; ///< To enable.
   VkPhysicalDeviceFeatures features;    ///< Likewise.
 };

@@ -10,6 +10,14 @@ namespace {
 
 using portable::range;
 
+std::shared_ptr<buffer> host_buffer(allocator &memory, u64 bytes) {
+  std::shared_ptr<buffer> result = memory.for_staging(bytes);
+  if (!result)
+    raise(errc::out_of_memory, "out of memory: Vulkan has no ", bytes,
+          " bytes for copies to and from the host");
+  return result;
+}
+
 /// All that one batch needs until it has finished. Frames take turns.
 class frame {
 public:
@@ -38,7 +46,6 @@ private:
 
   const logical_device &device_;
   const instance &api_;
-  allocator &memory_;
   VkBuffer zeros_;
   owned<VkCommandPool> pool_{device_.handle, api_.vkDestroyCommandPool};
   owned<VkFence> fence_{device_.handle, api_.vkDestroyFence};
@@ -46,7 +53,8 @@ private:
   owned<VkDescriptorPool> descriptors_{device_.handle, api_.vkDestroyDescriptorPool};
   u32 descriptor_capacity_ = 0;
   VkCommandBuffer commands_ = nullptr;
-  std::shared_ptr<buffer> staging_;
+  /// Has its full size from the start, since work that is already queued has no way to be refused.
+  const std::shared_ptr<buffer> staging_;
   u64 staged_ = 0;
   std::vector<arrival> arrivals_;
 };
@@ -58,7 +66,8 @@ constexpr VkAccessFlags reads =
     VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
 
 frame::frame(const logical_device &device, allocator &memory, VkBuffer zeros)
-    : device_(device), api_(device.api), memory_(memory), zeros_(zeros) {
+    : device_(device), api_(device.api), zeros_(zeros),
+      staging_(host_buffer(memory, portable::most_staged_bytes)) {
   const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
                                      VK_COMMAND_POOL_CREATE_TRANSIENT_BIT, device.physical.queue_family};
   OX_VULKAN_CREATE(pool_, api_, vkCreateCommandPool, &pool);
@@ -74,13 +83,8 @@ frame::frame(const logical_device &device, allocator &memory, VkBuffer zeros)
 }
 
 void frame::reserve(const portable::batch_size &size) {
-  if (const u64 bytes = size.uploaded + size.downloaded; !staging_ || staging_->bytes < bytes) {
-    constexpr u64 least = u64{256} << 10;
-    staging_ = memory_.for_staging(std::bit_ceil(std::max(bytes, least)));
-    if (!staging_)
-      raise(errc::out_of_memory, "out of memory: Vulkan has no ", bytes,
-            " bytes for a copy to or from the host");
-  }
+  if (size.uploaded + size.downloaded > staging_->bytes)
+    stop("a batch has more transfers than its staging buffer holds");
   if (size.bindings <= descriptor_capacity_) {
     if (descriptors_.handle)
       OX_VULKAN(api_, vkResetDescriptorPool, device_.handle, descriptors_.handle, 0);
@@ -203,10 +207,8 @@ void frame::encode(const portable::dispatch &step) const {
 
 class gpu final : public portable::gpu {
 public:
-  explicit gpu(const adapter &chosen) : device_(chosen), zeros_(memory_.for_staging(portable::granule)) {
+  explicit gpu(const adapter &chosen) : device_(chosen), zeros_(host_buffer(memory_, portable::granule)) {
     limits = chosen.limits;
-    if (!zeros_)
-      raise(errc::out_of_memory, "out of memory: Vulkan has none that the host can reach");
     std::memset(zeros_->mapped, 0, zeros_->bytes);
     for (std::optional<frame> &each : frames_)
       each.emplace(device_, memory_, zeros_->handle());

@@ -276,6 +276,19 @@ TEST_CASE(no_loop_waits_for_a_failed_thread) {
   check::throws({"index 63 is out of bounds for 'step'"}, [&] { run.operator()<true>(63); });
 }
 
+// Both tested drivers have SignedZeroInfNanPreserve. WebGPU cannot ask for it.
+TEST_CASE(vulkan_keeps_infinities_and_the_sign_of_zero) {
+  if (context.device().backend == ox::backend::vulkan)
+    compare(stream, [](uint64_t a, uint64_t) {
+      const auto x = std::bit_cast<float>(static_cast<uint32_t>(a % 2 << 31 | (a & 2 ? 0x7f800000 : 0)));
+      const auto bits = [](float y) {
+        const auto all = std::bit_cast<uint32_t>(y);
+        return all << 1 > 0xff000000 ? ~0U : all;
+      };
+      return std::array{bits(x - x), bits(x * 0.0F), bits(x + 0.0F), bits(0.0F - x)};
+    });
+}
+
 TEST_CASE(fmin_and_fmax_skip_a_nan) {
   compare(stream, [](uint64_t a, uint64_t b) {
     const auto nan = std::bit_cast<float>(0x7fc00000U | static_cast<uint32_t>(b));

@@ -1,5 +1,5 @@
-// Stands in for the Vulkan loader and passes calls on to REAL_LOADER. The first call of FAILING fails and, as
-// Vulkan allows, leaves rubbish in its result.
+// Stands in for the Vulkan loader and passes calls on to REAL_LOADER. After PASSING calls of FAILING one fails
+// and, as Vulkan allows, leaves rubbish in its result.
 #define VK_NO_PROTOTYPES
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ static const char *failing;
 // On x86-64 and Arm, one function can stand for all that take up to six integers and pointers.
 static VkResult fail_once(void *a, void *b, void *c, void *d, void *e, void *f) {
   static int calls;
-  if (calls++ != 0)
+  if (calls++ != (getenv("PASSING") ? atoi(getenv("PASSING")) : 0))
     return real(a, b, c, d, e, f);
   if (strstr(failing, "Submit") || strstr(failing, "Wait"))
     return VK_ERROR_DEVICE_LOST;
