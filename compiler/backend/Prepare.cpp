@@ -157,6 +157,19 @@ SmallVector<const Value *> objectsOf(const Value *Pointer) {
   return Objects;
 }
 
+bool isRepeatable(const Instruction &I) {
+  auto NeverChanges = [&](const Value *Object) {
+    const auto *Table = dyn_cast<GlobalVariable>(Object);
+    return Table ? Table->isConstant() : Object == I.getFunction()->getArg(0);
+  };
+  if (const auto *Load = dyn_cast<LoadInst>(&I))
+    return Load->isSimple() && (Load->hasMetadata(LLVMContext::MD_invariant_load) ||
+                                all_of(objectsOf(Load->getPointerOperand()), NeverChanges));
+  if (isa<FreezeInst>(I))
+    return !isa<UndefValue>(I.getOperand(0));
+  return !I.mayReadFromMemory() && !I.mayHaveSideEffects();
+}
+
 const Region *regionOf(const Value *Object, const Kernel &K) {
   if (markerOf(Object) != Marker::region_base)
     return nullptr;

@@ -41,6 +41,8 @@ void markInvariant(llvm::LoadInst &Load);
 
 /// Every object that a pointer may point into.
 llvm::SmallVector<const llvm::Value *> objectsOf(const llvm::Value *Pointer);
+/// Whether an instruction gives the same result whenever it gets the same operands in one thread.
+bool isRepeatable(const llvm::Instruction &I);
 /// The region that this object is, or null.
 const Region *regionOf(const llvm::Value *Object, const Kernel &K);
 

@@ -64,6 +64,7 @@ void describeMarker(Function &Declaration) {
   case Marker::element:
   case Marker::bounds:
   case Marker::check:
+  case Marker::has_failed:
   case Marker::require:
   case Marker::operand:
   case Marker::refuse:

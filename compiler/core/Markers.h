@@ -15,6 +15,8 @@ namespace ox {
   X(void, check, (bool holds, site_kind, u64 index, u64 size)) \
   /* What a failed check comes to. `unreachable` follows it. */ \
   X(void, fail, (u32 SITE, u64 index, u64 size)) \
+  /* Not 0 once any thread of the launch has failed. Only back ends make it; see backend/Stranded.h. */ \
+  X(u32, has_failed, ()) \
   /* One side of a comparison in an ox::require. Its text is the source, as is that of the `require`. */ \
   X(void, operand, (u64 bits, site_kind)) \
   /* An error, with its text as the argument, if a kernel reaches this call. */ \

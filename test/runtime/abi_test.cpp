@@ -67,8 +67,8 @@ TEST(Abi, KeepsWhatKernelsReadAndWrite) {
   EXPECT_EQ(layout_of(&g::blocks, &g::threads, &g::dynamic_shared), (numbers{28, 0, 12, 24}));
   using b = abi::cpu_block;
   EXPECT_EQ(layout_of(&b::grid, &b::id, &b::shared, &b::dynamic_shared, &b::scratch, &b::fail, &b::diverge,
-                      &b::access, &b::order),
-            (numbers{96, 0, 28, 40, 48, 56, 64, 72, 80, 88}));
+                      &b::access, &b::order, &b::failed),
+            (numbers{104, 0, 28, 40, 48, 56, 64, 72, 80, 88, 96}));
 }
 
 TEST(Abi, KeepsWhatTheHeadersPassToTheLibrary) {

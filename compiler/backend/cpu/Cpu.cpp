@@ -1,6 +1,7 @@
 #include "backend/cpu/Cpu.h"
 #include "backend/Loops.h"
 #include "backend/Prepare.h"
+#include "backend/Stranded.h"
 #include "backend/Versioning.h"
 #include "backend/cpu/Rewrites.h"
 #include "backend/cpu/Schedule.h"
@@ -103,6 +104,8 @@ static CpuCode compileKernel(Kernel &K, const Options &Opts, const HostSettings 
   Function &Run = Block.Run;
   describeFunction(Run, Host, Optimize);
   applyContract(Run, K);
+  // A block ends at its first barrier after a failure, so only atomic operations can strand a thread.
+  pollLoops(Run, Swayed::Waiting);
   if (ChecksRaces)
     reportAccesses(Block);
   adaptAtomics(Block);

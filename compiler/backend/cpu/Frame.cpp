@@ -85,6 +85,12 @@ void Frame::lowerBlockMarkers() {
   lowerCalls(Run, Marker::dynamic_shared_bytes, [&](IRBuilder<> &, CallInst &Call) {
     return field(Call.getType(), offsetof(cpu_block, grid.dynamic_shared));
   });
+  lowerCalls(Run, Marker::has_failed, [&](IRBuilder<> &Builder, CallInst &Call) {
+    LoadInst *Load =
+        Builder.CreateLoad(Call.getType(), field(Builder.getPtrTy(), offsetof(cpu_block, failed)));
+    Load->setAtomic(AtomicOrdering::Monotonic);
+    return Load;
+  });
   lowerCalls(Run, Marker::region_base, [&](IRBuilder<> &Builder, CallInst &Call) -> Value * {
     const Region &Memory = *regionOf(&Call, K);
     if (Memory.Where == Region::Space::Global)

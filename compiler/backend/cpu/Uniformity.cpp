@@ -6,19 +6,6 @@ using namespace llvm;
 
 namespace ox {
 
-bool isRepeatable(const Instruction &I) {
-  auto NeverChanges = [&](const Value *Object) {
-    const auto *Table = dyn_cast<GlobalVariable>(Object);
-    return Table ? Table->isConstant() : Object == I.getFunction()->getArg(0);
-  };
-  if (const auto *Load = dyn_cast<LoadInst>(&I))
-    return Load->isSimple() && (Load->hasMetadata(LLVMContext::MD_invariant_load) ||
-                                all_of(objectsOf(Load->getPointerOperand()), NeverChanges));
-  if (isa<FreezeInst>(I))
-    return !isa<UndefValue>(I.getOperand(0));
-  return !I.mayReadFromMemory() && !I.mayHaveSideEffects();
-}
-
 /// The blocks that can follow `From` before `End`, which may be null.
 static SmallSetVector<const BasicBlock *, 16> blocksBetween(const BasicBlock *From, const BasicBlock *End) {
   SmallSetVector<const BasicBlock *, 16> Found;

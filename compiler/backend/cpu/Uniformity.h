@@ -34,9 +34,6 @@ private:
   llvm::SmallVector<const llvm::Instruction *> Pending;
 };
 
-/// Whether an instruction gives the same result whenever it gets the same operands in one thread.
-bool isRepeatable(const llvm::Instruction &I);
-
 } // namespace ox
 
 #endif

@@ -276,6 +276,9 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
       Found->second.confirmPairs(F);
       takeTurns(F);
     }
+    if (const auto *K = find_if(Chosen, [&](const Kernel *Each) { return Each->Symbol == F.getName(); });
+        K != Chosen.end() && !(*K)->Tiles)
+      releaseStranded(F, **K);
     PtxOrigins::label(F);
     selectAtomics(F, /*HasBFloatAdd=*/Target.Number >= 90);
     lowerFailures(F);

@@ -135,6 +135,10 @@ static void writeReports(Function &F) {
               offsetof(abi::failure, tag));
   for (CallInst *Fail : callsTo(F, Marker::fail)) {
     IRBuilder<> Builder(Fail);
+    if (match(Fail->getArgOperand(0), m_SpecificInt(abi::no_site))) {
+      replaceAndErase(*Fail, createPtx(Builder, Builder.getVoidTy(), "// another thread has failed", "", {}));
+      continue;
+    }
     if (F.hasFnAttribute(BeforeFailure))
       createPtx(Builder, Builder.getVoidTy(), F.getFnAttribute(BeforeFailure).getValueAsString(), "", {});
     Type *Word = Builder.getInt64Ty();
@@ -147,7 +151,16 @@ static void writeReports(Function &F) {
   }
 }
 
+static Value *readClaim(IRBuilder<> &Builder, CallInst &Call) {
+  Value *Status = createFixedLoad(Builder, Builder.getInt64Ty(), Call.getFunction()->getArg(0),
+                                  offsetof(abi::launch_header, status));
+  return createPtx(Builder, Call.getType(),
+                   formatv("ld.relaxed.gpu.global.u32 $0, [$1+{0}];", offsetof(abi::device_status, claimed)),
+                   "=r,l", Status);
+}
+
 void lowerFailures(Function &F) {
+  lowerCalls(F, Marker::has_failed, readClaim);
   shareReports(F, doomedBlocks(F));
   widenLate(F, doomedBlocks(F));
   moveAside(F, doomedBlocks(F));

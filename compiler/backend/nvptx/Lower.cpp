@@ -83,7 +83,7 @@ void makeKernel(Function &F, const Kernel &K) {
     F.addFnAttr("nvvm.cluster_dim", Shape(Contract.cluster));
 }
 
-static Value *lowerCoordinate(IRBuilder<> &Builder, CallInst &Call) {
+Value *lowerCoordinate(IRBuilder<> &Builder, CallInst &Call) {
   using namespace Intrinsic;
   static constexpr ID Registers[][3] = {
       {nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z},

@@ -19,6 +19,7 @@ void makeKernel(llvm::Function &F, const Kernel &K);
 
 /// Lowers every marker but `fail` and the bases of regions in global memory. Follows `applyContract`.
 void lowerMarkers(llvm::Function &F, const Kernel &K);
+llvm::Value *lowerCoordinate(llvm::IRBuilder<> &Builder, llvm::CallInst &Call);
 void lowerPrintf(llvm::Function &F);
 
 /// Lowers the remaining bases, and makes the most of what is known of the regions.
@@ -29,6 +30,8 @@ void lowerLocalAtomics(llvm::Function &F);
 /// LLVM drops the scope and the order of a read-modify-write, so these become inline PTX.
 void selectAtomics(llvm::Function &F, bool HasBFloatAdd);
 
+/// Whether it is one that a warp's lanes meet at. Its first argument is their mask.
+bool isWarpOperation(llvm::Intrinsic::ID Which);
 /// See VoteFinder. For a kernel whose markers have been lowered.
 Vote findVote(const llvm::Loop &L, const llvm::DominatorTree &Dominators);
 
@@ -48,6 +51,8 @@ void duplicateFinalStores(llvm::Function &F);
 /// Joins neighbouring checks into one branch, so that the accesses between them can be scheduled together.
 /// Given the kernel, which must be narrow, it also joins checks of loaded indices.
 void joinChecks(llvm::Function &F, const Kernel *K);
+/// For an optimised SIMT kernel: no thread stays in a loop because another has failed.
+void releaseStranded(llvm::Function &F, const Kernel &K);
 void lowerFailures(llvm::Function &F);
 
 /// The number of a thread's warp, in a form that ptxas knows to be the same in all 32 lanes.

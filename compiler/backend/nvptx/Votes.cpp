@@ -7,7 +7,7 @@ using namespace llvm;
 
 namespace ox {
 
-static bool isWarpOperation(Intrinsic::ID Which) {
+bool isWarpOperation(Intrinsic::ID Which) {
   using namespace Intrinsic;
   return is_contained({nvvm_bar_warp_sync, nvvm_vote_ballot_sync, nvvm_vote_all_sync, nvvm_shfl_sync_idx_i32,
                        nvvm_shfl_sync_up_i32, nvvm_shfl_sync_down_i32, nvvm_shfl_sync_bfly_i32,

@@ -2,6 +2,7 @@
 #include "backend/Checks.h"
 #include "backend/Copy.h"
 #include "backend/Loops.h"
+#include "backend/Stranded.h"
 #include "backend/shader/Export.h"
 #include "backend/shader/Printers.h"
 #include "backend/shader/Stages.h"
@@ -69,6 +70,10 @@ static void simplify(Job &J, const Options &Opts) {
   if (!Opts.Contract)
     forbidContraction(J.F);
   optimize(J);
+  // Threads go on with what one that failed has left in shared memory, or given to a warp operation.
+  const bool Exchanges =
+      any_of(instructions(J.F), [](const Instruction &I) { return isCollective(markerOf(&I)); });
+  pollLoops(J.F, Exchanges && !J.K.Tiles ? Swayed::All : Swayed::Waiting);
   refuseOperations(J);
   splitVectors(J);
   if (J.Failed)

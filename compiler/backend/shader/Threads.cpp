@@ -177,6 +177,11 @@ void lowerThreads(Job &J) {
     if (IRBuilder<> Builder(Call); isThreadCoordinate(Call))
       replaceAndErase(*Call, lowerThreadCoordinate(Builder, constantArgument(*Call, 1), J.K));
   lowerCalls(J.F, Marker::coordinate, lowerCoordinate);
+  lowerCalls(J.F, Marker::has_failed, [](IRBuilder<> &Builder, CallInst &Call) {
+    return createOp(Builder, Op::AtomicLoad, Call.getType(),
+                    Builder.getInt32(offsetof(abi::shader_failure, claimed) / sizeof(abi::u32)),
+                    Program::FailureMemory);
+  });
   lowerCalls(J.F, Marker::dynamic_shared_bytes, [](IRBuilder<> &Builder, CallInst &) {
     return createLaunchLoad(Builder, offsetof(abi::shader_launch, dynamic_shared));
   });

@@ -31,13 +31,21 @@ private:
 
   static launch_job &of(abi::cpu_block *running) { return *static_cast<block *>(running)->job; }
 
+  /// Threads that wait for others give up from now on.
+  bool is_first_to_fail() {
+    const std::atomic_ref flag(failed_);
+    return flag.load() == 0 && flag.exchange(1) == 0;
+  }
+
   static void fail(abi::cpu_block *running, u32 site, u64 index, u64 size) {
-    if (launch_job &self = of(running); !self.failures_.has_failure())
+    if (launch_job &self = of(running); self.is_first_to_fail() && !self.failures_.has_failure())
       self.failures_.post(check_failure(self.kernel_, site, index, size));
   }
 
   static void diverge(abi::cpu_block *running, u32 thread, u32 site, u32 other_thread, u32 other_site) {
-    const launch_job &self = of(running);
+    launch_job &self = of(running);
+    if (!self.is_first_to_fail())
+      return;
     const auto state = [&](u32 number, u32 at) {
       const std::string who = "thread " + coordinates(number, self.grid_.threads);
       if (at == abi::no_site)
@@ -75,8 +83,9 @@ private:
     const u64 dynamic_at = round_up(kernel_.static_shared, abi::cpu_memory_alignment);
     const u64 scratch_at = dynamic_at + round_up(grid_.dynamic_shared, abi::cpu_memory_alignment);
     std::byte *memory = block_memory(scratch_at + kernel_.cpu_scratch);
-    block running{{grid_, {}, memory, memory + dynamic_at, memory + scratch_at, fail, diverge, access, order},
-                  this};
+    block running{
+        {grid_, {}, memory, memory + dynamic_at, memory + scratch_at, fail, diverge, access, order, &failed_},
+        this};
 
     auto &id = running.id;
     for (u64 number = 0, end = 0; take(number, end);) {
@@ -99,6 +108,7 @@ private:
   const void *parameters_;
   mailbox &failures_;
   checker *checks_;
+  u32 failed_ = 0;
 };
 
 } // namespace

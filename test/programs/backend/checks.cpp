@@ -262,3 +262,65 @@ TEST_CASE(conditions_on_small_floats) {
   check::throws({"b + b < 8"}, [&] { run(2, 4, 4); });
   check::throws({"sqrt(c) < 3"}, [&] { run(2, 3, 16); });
 }
+
+/// How a loop comes to wait for the thread that reads `in`.
+enum class waits { in_block_vote, in_warp_vote, for_a_step, for_a_warp, for_a_block };
+
+template <waits How>
+[[kernel, launch_contract(domain = 1, block = {64})]]
+void wait_for_others(ox::slice<const int> in, ox::atomic_slice<int> flags, ox::disjoint_slice<int> out) {
+  const unsigned t = ox::thread::local_x();
+  ox::shared<int, 1> cell;
+  if (t == 0)
+    cell[0] = 0;
+  ox::block::sync();
+  int rounds = 0;
+  if constexpr (How == waits::in_block_vote) {
+    for (int left = 3; ox::block::sum(left) > 0; ++rounds)
+      left -= in[t];
+  } else if constexpr (How == waits::in_warp_vote) {
+    for (int left = 3; ox::warp::count(left == 0) != 32; ++rounds)
+      left -= left > 0 ? in[t] : 0;
+  } else if constexpr (How == waits::for_a_step) {
+    if (t == 0)
+      cell[0] = in[63];
+    ox::block::sync();
+    for (int done = 0; done != 3; done += cell[0])
+      ++rounds;
+  } else if constexpr (How == waits::for_a_warp) {
+    if (t == 0)
+      cell.atomic(0).store(3 * in[63]);
+    while (rounds == 0)
+      rounds = cell.atomic(0).load();
+  } else {
+    // Each block waits for the one that started before it, as in a scan that looks back.
+    if (t == 0) {
+      const int ticket = flags[0].fetch_add(1);
+      while (ticket > 0 && flags[ticket].load() == 0) {
+      }
+      flags[ticket + 1].store(in[ticket == 1 ? 63 : 0]);
+    }
+    rounds = 3;
+  }
+  *out.get_mut(ox::thread::index_1d()) = rounds;
+}
+
+template <waits How> void check_waiting(ox::stream &stream) {
+  const auto run = [&](unsigned size) {
+    auto flags = ox::buffer<int>::zeroed(stream, 5), out = ox::buffer<int>::zeroed(stream, 256);
+    const auto in = ox::buffer<int>::from_host(stream, std::vector<int>(size, 1));
+    ox::launch<wait_for_others<How>>(stream, ox::cover(256), in, ox::mut(flags), ox::mut(out));
+    return out.to_host(stream);
+  };
+  check::throws({"index 63 is out of bounds for 'in'"}, [&] { run(63); });
+  check::throws({"is out of bounds for 'in' of size 32"}, [&] { run(32); });
+  check::equal(run(64), std::vector<int>(256, 3));
+}
+
+TEST_CASE(no_thread_waits_for_one_that_failed) {
+  check_waiting<waits::in_block_vote>(stream);
+  check_waiting<waits::in_warp_vote>(stream);
+  check_waiting<waits::for_a_step>(stream);
+  check_waiting<waits::for_a_warp>(stream);
+  check_waiting<waits::for_a_block>(stream);
+}

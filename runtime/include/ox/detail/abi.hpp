@@ -168,6 +168,8 @@ struct cpu_block {
   void (*access)(cpu_block *, u32 site, u32 thread, const void *address, u64 size);
   /// Only in the checking mode: the threads of `warp` passed a barrier that orders their memory accesses.
   void (*order)(cpu_block *, u32 warp);
+  /// Since version 2. Is read atomically, and not 0 once a block of the launch has failed.
+  const u32 *failed;
 };
 
 /// Told of each operand that a precondition evaluates, and of each condition that held.
