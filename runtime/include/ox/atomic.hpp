@@ -1,6 +1,6 @@
 /// \file
 /// Atomic operations on one element of global or shared memory.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/detail/markers.hpp>
 #include <type_traits>

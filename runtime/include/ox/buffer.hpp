@@ -1,6 +1,6 @@
 /// \file
 /// Device memory, and the views of it that a launch passes to a kernel.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <initializer_list>
 #include <ox/detail/host_span.hpp>

@@ -1,6 +1,6 @@
 /// \file
 /// Choosing a device.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <cstddef>
 #include <cstdint>

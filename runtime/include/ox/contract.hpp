@@ -1,6 +1,6 @@
 /// \file
 /// What a kernel asks of its launches: `[[launch_contract(...)]]` and `ox::require`.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/detail/compiler.hpp>
 #include <type_traits>

@@ -1,7 +1,7 @@
 /// \file
 /// Outputs in which each thread, warp or block reaches only its own elements, so they cannot race.
 /// A kernel divides each of them in one way only.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/detail/region.hpp>
 #include <ox/thread.hpp>

@@ -1,6 +1,6 @@
 /// \file
 /// How the host API reports failure.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <cstdint>
 #include <ox/detail/handle.hpp>

@@ -1,7 +1,7 @@
 /// \file
 /// The GPU's approximations, each one or two instructions. There subnormal arguments and results count as
 /// zero, but for `tanh`. The CPU and the host compute the exact functions instead, so results differ.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/detail/instructions.hpp>
 

@@ -2,7 +2,7 @@
 /// Floats of 16 and 8 bits. Conversions and arithmetic round once, to nearest with ties to even, keep
 /// subnormal numbers, and give the same bits on every back end, on the host and in constant expressions.
 /// Only which NaN comes out of a widening conversion may differ.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <limits>
 #include <ox/atomic.hpp>

@@ -1,6 +1,6 @@
 /// \file
 /// Variables at namespace scope that the host sets and kernels use.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/buffer.hpp>
 #include <ox/slice.hpp>

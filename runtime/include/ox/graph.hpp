@@ -1,6 +1,6 @@
 /// \file
 /// Work that is recorded once and submitted many times.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/call.hpp>
 

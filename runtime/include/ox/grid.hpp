@@ -1,6 +1,6 @@
 /// \file
 /// How many threads a launch has. A kernel's `domain` is the rank of its grid.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <cstddef>
 #include <type_traits>

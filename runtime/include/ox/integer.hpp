@@ -1,6 +1,6 @@
 /// \file
 /// The GPU's integer instructions that `<bit>` lacks. They give the same results everywhere.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/detail/instructions.hpp>
 #include <ox/vec.hpp>

@@ -1,6 +1,6 @@
 /// \file
 /// Work that another library submits to our streams.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/call.hpp>
 

@@ -2,7 +2,7 @@
 /// Running kernels. `K` is a kernel, or `OX_DEDUCE` of one. An argument for a view is a buffer or a
 /// `buffer_view`, inside `ox::mut` if the kernel writes it. A launch that breaks a rule throws and does not
 /// run; one with no blocks does nothing. The failure of a running kernel is thrown by the next sync.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/call.hpp>
 

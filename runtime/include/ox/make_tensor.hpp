@@ -1,7 +1,7 @@
 /// \file
 /// Where tensors come from. Extents go from the outermost axis inwards. All but `from_buffer` are lazy, and
 /// give a contiguous tensor.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/tensor.hpp>
 

@@ -1,6 +1,6 @@
 /// \file
 /// Launches as lazy operations.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/tile_argument.hpp>
 #include <ox/tensor.hpp>

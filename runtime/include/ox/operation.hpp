@@ -1,7 +1,7 @@
 /// \file
 /// Lazy operations. Building one touches no device; `sync_on`, `sync`, `start_on` and `co_await` run it.
 /// An operation runs once, so its members take it by move.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/strided.hpp>
 #include <ox/detail/task.hpp>

@@ -1,6 +1,6 @@
 /// \file
 /// Indices that come from data and are known to differ, so that threads may write through them.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <cstdint>
 #include <ox/detail/call.hpp>

@@ -2,7 +2,7 @@
 /// Reductions, scans and votes over a warp or a block of any shape. All its threads must reach the same call.
 /// `combine(a, b)` must be associative, but need not commute: `a` comes from earlier threads than `b`, in the
 /// order of `thread::local()`. The order of the operations is the same on every back end.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/float.hpp>
 #include <ox/shared.hpp>

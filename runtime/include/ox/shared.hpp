@@ -1,6 +1,6 @@
 /// \file
 /// Memory that the threads of a block share, and the barriers that order their accesses.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/slice.hpp>
 

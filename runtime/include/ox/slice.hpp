@@ -2,7 +2,7 @@
 /// Kernel parameters that any thread may index anywhere. Every index is checked.
 /// With a const element type they are inputs. Otherwise they are outputs, which the launch passes with
 /// `ox::mut`, and whose plain accesses must be free of races.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/subslice.hpp>
 

@@ -1,6 +1,6 @@
 /// \file
 /// Queues of work, and points in them.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <ox/detail/handle.hpp>
 

@@ -1,6 +1,6 @@
 /// \file
 /// Neighbouring elements of a slice, a shared array or a row, to pass to a function in place of a pointer.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <ox/atomic.hpp>
 #include <ox/detail/iterator.hpp>

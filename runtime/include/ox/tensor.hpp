@@ -1,6 +1,6 @@
 /// \file
 /// Tensors: device memory with a shape. Axis 0 is the outermost, and strides are in elements.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/host.hpp>
 
 #include <array>
 #include <ox/detail/tensor_kernels.hpp>

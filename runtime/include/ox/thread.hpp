@@ -1,6 +1,6 @@
 /// \file
 /// Where a thread is: its coordinates, and the indices that prove which elements are its own.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <cstddef>
 #include <ox/detail/compiler.hpp>

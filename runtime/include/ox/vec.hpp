@@ -1,6 +1,6 @@
 /// \file
 /// Short vectors that move as one load or store.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <cstddef>
 #include <type_traits>

@@ -1,7 +1,7 @@
 /// \file
 /// Exchanges between the lanes of a warp. All lanes that the warp has must reach the same call; there are no
 /// masks. None of these orders memory: `warp::sync` does.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/device.hpp>
 
 #include <cstdint>
 #include <ox/detail/region.hpp>

@@ -26,15 +26,11 @@ def matches(pattern: str, *places: str) -> set[str]:
     return {name for file in files for name in re.findall(pattern, file.read_text(), flags=re.M)}
 
 
-def outermost_headers() -> set[str]:
-    return {f"<{name}>" for name in HEADERS} - matches(r"^#include (<ox/.*>)", "runtime/include/**/*")
-
-
-def actual(oxcc: str, text: str) -> dict[str, set[str]]:
+def actual(oxcc: str) -> dict[str, set[str]]:
     usage, cxx = output_of(oxcc, "--help"), PublicNames(oxcc, HEADERS)
     commands = re.findall(r"^  ([a-z]+) ", usage, flags=re.M)
     return {
-        "Headers": outermost_headers() | {name for name in listed("Headers", text) if name[1:-1] in HEADERS},
+        "Headers": {f"<{name}>" for name in HEADERS if "IWYU pragma: private" not in (INCLUDE / name).read_text()},
         "C++ names": cxx.names,
         "Members": {name.removeprefix("ox::") for name in cxx.members},
         "Attributes": matches(r'FunctionAttribute\([^)]*"(ox::\w+)"', "compiler/frontend/*.cpp"),
@@ -80,7 +76,7 @@ def main() -> int:
     options = parser.parse_args()
 
     text, problems = options.page.read_text(), []
-    for section, names in actual(options.oxcc, text).items():
+    for section, names in actual(options.oxcc).items():
         written = listed(section, text)
         for name in sorted(names - written):
             if section in SCOPED:

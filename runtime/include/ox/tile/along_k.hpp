@@ -1,6 +1,6 @@
 /// \file
 /// Loops whose loads run ahead of them.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/tile/detail/ring.hpp>
 

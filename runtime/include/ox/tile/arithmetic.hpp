@@ -1,7 +1,7 @@
 /// \file
 /// Operators and `<cmath>` on tiles, element by element. Tiles are broadcast together and must have the same
 /// element type, to which scalars are converted. Nothing is promoted: `int8_t` plus `int8_t` is `int8_t`.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/fast.hpp>
 #include <ox/tile/tile.hpp>

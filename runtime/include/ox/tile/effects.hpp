@@ -1,6 +1,6 @@
 /// \file
 /// Accumulating into a tensor that all tiles share, and printing.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/tile/views.hpp>
 

@@ -1,6 +1,6 @@
 /// \file
 /// Products of tiles.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/tile/along_k.hpp>
 #include <ox/tile/detail/products.hpp>

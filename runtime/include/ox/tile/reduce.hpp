@@ -2,7 +2,7 @@
 /// Reductions and scans along an axis of a tile; a negative one counts from the end. A reduction keeps its
 /// axis, with an extent of 1, so the result broadcasts back. The order of operations depends on the shape
 /// alone, and so is the same on every back end.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/tile/arithmetic.hpp>
 #include <ox/tile/shape.hpp>

@@ -1,7 +1,7 @@
 /// \file
 /// The same elements in another shape. A negative axis counts from the end. Elements that have to change
 /// threads go through shared memory.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/tile/tile.hpp>
 

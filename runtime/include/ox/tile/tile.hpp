@@ -1,6 +1,6 @@
 /// \file
 /// Tiles: the values of a Tile kernel. Constants, and functions of each element.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/float.hpp>
 #include <ox/tile/detail/block.hpp>

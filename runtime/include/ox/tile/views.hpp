@@ -2,7 +2,7 @@
 /// The parameters of a Tile kernel, and how tiles are loaded from them and stored. Axis 0 is the outermost.
 /// A tile's coordinates count tiles, not elements. What lies outside a tensor is read as a padding value, and
 /// is not written.
-#pragma once
+#pragma once // IWYU pragma: private, include <ox/tile/kernel.hpp>
 
 #include <ox/detail/handle.hpp>
 #include <ox/tile/detail/panels.hpp>
