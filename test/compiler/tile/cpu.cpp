@@ -2,8 +2,8 @@
 // RUN: %oxcc -O2 --ox-targets=cpu -fno-vectorize -fno-slp-vectorize -S -emit-llvm %s -o - | FileCheck %s
 #include <ox/tile/kernel.hpp>
 
-// CHECK: fmul float
-// CHECK-NOT: fmul float
+// CHECK: = fmul
+// CHECK-NOT: = fmul
 [[kernel]] void scaled(ox::tile_out<float, 128, 256> y, ox::tensor_view<const float, 2> x) {
   y.store(ox::load_like(x, y) * 3.0F);
 }
