@@ -282,7 +282,7 @@ template <class T> auto to_operation(T &&given) {
 template <class T> auto just(T &&value) { return detail::to_operation(std::forward<T>(value)); }
 
 /// The tuple of the operations' values. They run side by side, each on a stream of its own, and the work that
-/// follows waits for all. In a captured graph they run one after another.
+/// follows waits for all. In a captured graph, only CUDA keeps them side by side.
 template <class... Operations> auto zip(Operations &&...operations) {
   return detail::after(
       detail::task_kind::concurrent,

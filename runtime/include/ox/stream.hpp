@@ -33,7 +33,7 @@ public:
   /// Later work waits for `point`. The host does not.
   void wait(const event &point) const;
 
-  /// The `CUstream`, which is also a `cudaStream_t`; null on the CPU. See `ox::interop`.
+  /// The `CUstream`, which is also a `cudaStream_t`; null on other back ends. See `ox::interop`.
   [[nodiscard]] void *native() const;
 
 private:
