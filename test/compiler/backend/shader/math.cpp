@@ -1,6 +1,6 @@
 // The shaders' <cmath>, run on the host against the C library's functions for long double. Each bound is in
 // units of the last place, and docs/shaders.md states them.
-// RUN: clang++ -std=c++20 -O1 -ffp-contract=off -I%S/../../../compiler/backend/shader/library %s -o %t && %t
+// RUN: clang++ -std=c++20 -O1 -ffp-contract=off -I%root/compiler/backend/shader/library %s -o %t && %t
 #include "Special.h"
 #include <cmath>
 #include <cstdio>
