@@ -101,9 +101,7 @@ Payload compileKernels(CompilerInstance &Compiler, ArrayRef<FunctionDecl *> Kern
   checkKernels(Device, Opts, Diags);
   if (Diags.errorCount() != 0 || !verify(*Device.IR, "checking", Engine))
     return {};
-  const bool ForCuda = Opts.Cuda && Opts.Races != RaceChecking::Unproven;
-  if (ForCuda)
-    checkForCuda(Device, Opts, Diags);
+  CudaPlan Plan = checkForCuda(Device, Opts, Diags);
   // What a shader cannot do is known only after optimising, so this is done under -fsyntax-only too.
   const ShaderCode Shaders = compileForShaders(Device, Opts, Diags);
   if (Engine.hasErrorOccurred())
@@ -119,7 +117,10 @@ Payload compileKernels(CompilerInstance &Compiler, ArrayRef<FunctionDecl *> Kern
   if (!Optimizes && Opts.Emit != Stage::PTX)
     return {};
 
-  const CudaCode Cuda = compileForCuda(Device, Opts, Diags);
+  // Only messages and shaders use the names of values, and each copy of a kernel would have to make them
+  // anew.
+  Context.setDiscardValueNames(true);
+  const CudaCode Cuda = compileForCuda(Device, std::move(Plan), Opts, Diags);
   if (Opts.Emit == Stage::PTX && !Engine.hasErrorOccurred())
     writeStage(Opts.EmitPath, Engine, [&](llvm::raw_ostream &Out) { Out << Cuda.Listing; });
   if (!Optimizes || Engine.hasErrorOccurred())

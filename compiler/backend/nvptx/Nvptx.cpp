@@ -1,5 +1,4 @@
 #include "backend/nvptx/Nvptx.h"
-#include "backend/nvptx/Plan.h"
 #include "backend/nvptx/Ptxas.h"
 #include <list>
 
@@ -30,11 +29,13 @@ public:
 
 } // namespace
 
-static bool wantsCuda(const Options &Opts) { return Opts.Cuda && Opts.Races != RaceChecking::Unproven; }
-
-void checkForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags) {
-  if (wantsCuda(Opts))
-    planCuda(Device, Opts, Links(*Device.IR, Opts, Diags), Diags);
+CudaPlan checkForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags) {
+  if (Opts.Cuda && Opts.Races != RaceChecking::Unproven)
+    return planCuda(Device, Opts, Links(*Device.IR, Opts, Diags), Diags);
+  CudaPlan None;
+  None.WhyNone.assign(Device.Kernels.size(), Opts.Cuda ? "it was built with --ox-check-races=unproven"
+                                                       : "it was built without 'cuda' in --ox-targets");
+  return None;
 }
 
 /// Waits for ptxas. Inline PTX may need more than the oldest architecture has without saying so; the portable
@@ -65,17 +66,13 @@ static std::string listingOf(const std::list<Build> &Builds, const CudaCode &Cod
   return Each;
 }
 
-CudaCode compileForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags) {
+CudaCode compileForCuda(const DeviceModule &Device, CudaPlan Plan, const Options &Opts, Reporter &Diags) {
   CudaCode Code;
-  if (!wantsCuda(Opts)) {
-    Code.WhyNone.assign(Device.Kernels.size(), Opts.Cuda ? "it was built with --ox-check-races=unproven"
-                                                         : "it was built without 'cuda' in --ox-targets");
+  Code.WhyNone = std::move(Plan.WhyNone);
+  if (Plan.Units.empty())
     return Code;
-  }
   Silence Repeats;
   const Links Linked(*Device.IR, Opts, Repeats);
-  CudaPlan Plan = planCuda(Device, Opts, Linked, Repeats);
-  Code.WhyNone = std::move(Plan.WhyNone);
 
   auto Generate = [&](const Unit &Contents, Arch Target, PtxModule &Ptx) {
     Error Failure = generatePtx(Device, Contents, Target, Opts, Linked).moveInto(Ptx);

@@ -3,6 +3,7 @@
 #define OX_BACKEND_NVPTX_NVPTX_H
 
 #include "backend/Remarks.h"
+#include "backend/nvptx/Plan.h"
 #include "backend/nvptx/Roles.h"
 #include "core/Diagnostics.h"
 #include "core/Kernel.h"
@@ -28,9 +29,9 @@ struct CudaCode {
 };
 
 /// Reports what the chosen architectures cannot do, without generating code.
-void checkForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags);
+CudaPlan checkForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags);
 
-CudaCode compileForCuda(const DeviceModule &Device, const Options &Opts, Reporter &Diags);
+CudaCode compileForCuda(const DeviceModule &Device, CudaPlan Plan, const Options &Opts, Reporter &Diags);
 
 } // namespace ox
 
