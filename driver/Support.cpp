@@ -61,7 +61,8 @@ static Error cannotRun(StringRef Program, int Code) {
 
 void tuneAllocator() {
   // Huge pages spare most page faults, and a deep cache most merging of freed blocks. A later setting wins.
-  std::string Settings = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.tcache_count=1024";
+  std::string Settings =
+      "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.tcache_count=1024";
   if (const StringRef Own = environment("GLIBC_TUNABLES"); !Own.empty())
     Settings += ":" + Own.str();
   setenv("GLIBC_TUNABLES", Settings.c_str(), /*overwrite=*/1);
