@@ -31,4 +31,12 @@ window allocate_distinct(const stream &on, const u32 *values, u64 count) {
   });
 }
 
+window allocate_distinct(const stream &on, const window &values) {
+  return api([&] {
+    const std::vector<u32> indices = call_user(
+        /*trapping=*/true, [&] { return internals::make<buffer_view<const u32>>(values).to_host(on); });
+    return allocate_distinct(on, indices.data(), indices.size());
+  });
+}
+
 } // namespace ox::detail

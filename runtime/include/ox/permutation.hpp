@@ -19,6 +19,7 @@ public:
 
 namespace detail {
 window allocate_distinct(const stream &on, const std::uint32_t *values, u64 count);
+window allocate_distinct(const stream &on, const window &values);
 } // namespace detail
 
 /// Indices on a device that were checked once and cannot change. They need not cover a whole range.
@@ -35,7 +36,7 @@ public:
   }
   /// Copies what a kernel computed. It waits for the stream, since the host does the checking.
   static permutation_buffer from_buffer(const stream &on, const buffer_view<const std::uint32_t> &indices) {
-    return from_host(on, indices.to_host(on));
+    return permutation_buffer(detail::allocate_distinct(on, detail::internals::state(indices)));
   }
 
   [[nodiscard]] std::size_t size() const { return state_.shape.extent[0]; }

@@ -88,23 +88,33 @@ private:
 template <class T, class Work> class computing_task final : public outcome<T> {
 public:
   explicit computing_task(Work work) : work_(std::move(work)) {}
+  ~computing_task() override { drop_work(); }
 
   handle run(const stream &on) override {
-    if constexpr (!is_operation<decltype((*work_)(on))>) {
-      this->value.emplace((*work_)(on));
+    if constexpr (!is_operation<decltype(work_(on))>) {
+      this->value.emplace(work_(on));
     } else if (rest_) {
       this->value.emplace(std::move(*rest_->value));
     } else {
-      const ox::operation<T> next = (*work_)(on);
+      const ox::operation<T> next = work_(on);
       rest_ = internals::state(next).result;
       return checked_task(internals::state(next).task);
     }
-    work_.reset();
+    drop_work();
     return {};
   }
 
 private:
-  std::optional<Work> work_;
+  void drop_work() {
+    if (std::exchange(has_work_, false))
+      work_.~Work();
+  }
+
+  /// A `std::optional` for each step of a chain would take longer to compile than the step.
+  union {
+    Work work_;
+  };
+  bool has_work_ = true;
   outcome<T> *rest_ = nullptr; ///< Of the operation that `work_` returned.
 };
 
