@@ -2,7 +2,6 @@
 /// Clocks, and the roles that the warps of a block can take.
 #pragma once
 
-#include <initializer_list>
 #include <ox/ptx.hpp>
 #include <ox/thread.hpp>
 
@@ -10,21 +9,12 @@ namespace ox {
 
 namespace detail {
 
-/// The result's size is fixed, since `+` would cost every file some instantiations for each register.
-consteval auto enclosed(const char *head, const char *name, const char *tail) {
-  char text[48] = {}, *end = text;
-  for (const char *part : {head, name, tail})
-    while (*part != 0)
-      *end++ = *part++;
-  return ptx_text(text);
-}
-
 template <ptx_text Name, u32 First, class T = u32, ptx_effect Effect = ptx_effect::pure>
 T special_register() {
-  static constexpr auto name = enclosed("%", Name.characters, "");
+  static constexpr auto name = "%" + Name;
   needs(name.characters, First);
   T value = 0;
-  ptx<enclosed("mov.u%1 %0, %%", Name.characters, ";"), Effect>(out(value), imm<sizeof(T) * 8>);
+  ptx<"mov.u%1 %0, %%" + Name + ";", Effect>(out(value), imm<sizeof(T) * 8>);
   return value;
 }
 
