@@ -1,5 +1,7 @@
 // A thread has 128 elements of this tile. Unrolled, their code would take seconds to compile.
-// RUN: %oxcc -O2 --ox-targets=cpu -fno-vectorize -fno-slp-vectorize -S -emit-llvm %s -o - | FileCheck %s
+// RUN: %oxcc -O2 --ox-targets=cpu -fno-vectorize -fno-slp-vectorize -S -emit-llvm %s -o - \
+// RUN:   -ftime-trace=%t.json -ftime-trace-granularity=0 | FileCheck %s
+// RUN: grep -q '"ox: CPU code","args":{"detail":"scaled"}' %t.json
 #include <ox/tile/kernel.hpp>
 
 // CHECK: = fmul
