@@ -38,8 +38,12 @@ private:
 
 inline allocation &memory_of(const window &view) { return unwrap<allocation>(view.memory, "buffer"); }
 
+inline byte_range bytes_of(const layout &view, bool writes) {
+  return {view.address, view.address + span_bytes(view), writes};
+}
+
 inline use use_of(const window &view, bool writes) {
-  return {&memory_of(view), {view.shape.address, view.shape.address + span_bytes(view.shape), writes}};
+  return {&memory_of(view), bytes_of(view.shape, writes)};
 }
 
 /// As `use_of`, for work that needs the memory to be on the stream's device.

@@ -38,7 +38,7 @@ void stop(const std::string &message) {
   std::abort();
 }
 
-bool is_forked() { return forked.load(std::memory_order_relaxed); }
+[[gnu::hot]] bool is_forked() { return forked.load(std::memory_order_relaxed); }
 
 void start_runtime() {
   static std::once_flag once;

@@ -95,7 +95,8 @@ bool checkpoint::has_failure() const {
   return std::ranges::any_of(mailboxes, [](const auto &box) { return box->has_failure(); });
 }
 
-void timeline::turn::launch(function &code, const abi::geometry &grid, void *parameters, bool paired) const {
+[[gnu::hot]] void timeline::turn::launch(function &code, const abi::geometry &grid, void *parameters,
+                                         bool paired) const {
   timeline &on = *owner_;
   mailbox &failures = foreign_      ? on.graphs_->mailbox_of(*foreign_, *on.queue_)
                       : on.capture_ ? *on.capture_->failures
@@ -121,7 +122,17 @@ timeline::timeline(std::shared_ptr<device> runs_on, std::unique_ptr<queue> work,
       failures_(of == kind::internal ? nullptr : device_->make_mailbox()),
       graphs_(queue_->is_open_to_capture() ? graphs : nullptr) {}
 
-timeline::turn timeline::begin(std::span<const use> uses) { return acquire(uses, true); }
+[[gnu::hot, gnu::flatten]] timeline::turn timeline::begin(std::span<const use> uses) {
+  // The usual launch has no capture to join and no stream to wait for.
+  if (!graphs_) {
+    turn next;
+    next.owner_ = this;
+    next.lock_ = std::unique_lock(mutex_);
+    if (!sealed_ && !claim(uses)) [[likely]]
+      return next;
+  }
+  return acquire(uses, true);
+}
 
 timeline::turn timeline::try_begin(std::span<const use> uses) { return acquire(uses, false); }
 
@@ -145,7 +156,7 @@ void timeline::refuse_capture(const char *what) const {
     raise_in_capture(what);
 }
 
-timeline::turn timeline::acquire(std::span<const use> uses, bool may_capture) {
+[[gnu::noinline]] timeline::turn timeline::acquire(std::span<const use> uses, bool may_capture) {
   std::unique_lock lock(mutex_);
   turn next;
   next.owner_ = this;

@@ -16,8 +16,7 @@ TEST_F(Cuda, ALaunchOnOneStreamIsOneSubmission) {
   const cuda::current_context current(driver.table, static_cast<cuda::context_handle>(ctx.native()));
   driver.calls.clear();
   ready.launch(s, out, mut(in));
-  EXPECT_THAT(driver.calls,
-              ElementsAre(testing::StrEq("cuCtxGetCurrent"), testing::StrEq("cuLaunchKernelEx")));
+  EXPECT_THAT(driver.calls, ElementsAre(testing::StrEq("cuLaunchKernelEx")));
 }
 
 TEST_F(Cuda, StreamsWaitOnlyForConflicts) {

@@ -211,11 +211,16 @@ void cuOccupancyMaxActiveClusters(int *clusters, function_handle, const launch_c
   // One multiprocessor is left over.
   *clusters = static_cast<int>(3 * (1536 / volume(config->grid.threads)) / volume(config->grid.blocks));
 }
-void cuLaunchKernelEx(const launch_config *config, function_handle function, void **parameters, void **) {
+result cuLaunchKernelEx(const launch_config *config, function_handle function, void **parameters, void **) {
+  if (config->stream->context != current) {
+    EXPECT_FALSE(config->stream->capture) << "a refused launch would break a capture";
+    return current ? invalid_handle : invalid_context;
+  }
   settings->launch_attributes.clear();
   for (const launch_attribute &given : std::span(config->attributes, config->attribute_count))
     settings->launch_attributes[given.id].assign(given.values, given.values + 3);
   enqueue(config->stream, bind_kernel(function, config->grid, *parameters));
+  return success;
 }
 
 void cuStreamBeginCapture(stream_handle stream, int mode) {

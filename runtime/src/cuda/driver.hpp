@@ -26,6 +26,8 @@ using executable_handle = struct executable_object *;
   X(stub_library, CUDA_ERROR_STUB_LIBRARY, 34) \
   X(device_unavailable, CUDA_ERROR_DEVICE_UNAVAILABLE, 46) \
   X(no_device, CUDA_ERROR_NO_DEVICE, 100) \
+  X(invalid_context, CUDA_ERROR_INVALID_CONTEXT, 201) \
+  X(invalid_handle, CUDA_ERROR_INVALID_HANDLE, 400) \
   X(not_ready, CUDA_ERROR_NOT_READY, 600) \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702) \

@@ -71,6 +71,7 @@ bool is_small(const abi::kernel &kernel, const abi::geometry &grid, const void *
       return value;
     };
     u64 span = word(1);
+#pragma nounroll
     for (u32 axis = 1; axis < p.rank; ++axis)
       span += (std::max<u64>(word(1 + axis), 1) - 1) * word(p.rank + axis);
     largest = std::max(largest, span);
@@ -145,7 +146,7 @@ function_handle function::find_in(module_handle module) const {
   return found;
 }
 
-function_handle function::native_for(const abi::geometry &grid, const void *parameters) {
+[[gnu::hot]] function_handle function::native_for(const abi::geometry &grid, const void *parameters) {
   if (kernel.version < 2 || kernel.narrow_cubins == 0 || is_small(kernel, grid, parameters))
     return native_;
   if (!wide_) {

@@ -52,7 +52,7 @@ public:
     quietly([&] { device_->return_slot(slot_); });
   }
 
-  void arm(detail::queue &next) override {
+  [[gnu::hot]] void arm(detail::queue &next) override {
     if (armed_.load(std::memory_order_acquire))
       return;
     next.copy({to_address(&slot_.initial)}, {slot_.device_address}, sizeof slot_.initial);
@@ -169,9 +169,8 @@ public:
       OX_CUDA_IN(*device_, cuMemcpyAsync, target.address, source.address, bytes, stream_);
   }
 
-  void launch(const launch_command &command) override {
+  [[gnu::hot]] void launch(const launch_command &command) override {
     fill_header(command);
-    const auto current = device_->enter_to_submit();
     const abi::contract &contract = command.code.kernel.contract;
     std::array<launch_attribute, 3> attributes;
     launch_config config{command.grid, stream_, attributes.data(), 0};
@@ -185,7 +184,17 @@ public:
     if (is_persistent(command.code) && !capture_ && !(is_open_to_capture() && capture_in_progress()))
       attributes[config.attribute_count++] = {launch_early, {1}};
     void *parameters = command.parameters;
-    OX_CUDA(api_, cuLaunchKernelEx, &config, native_of(command), &parameters, nullptr);
+    auto *const code = native_of(command);
+    // A driver may take the context from the stream, or else refuse, which would ruin a capture.
+    if (owned_ && !capture_) [[likely]] {
+      const result first = api_.cuLaunchKernelEx(&config, code, &parameters, nullptr);
+      if (first == success) [[likely]]
+        return;
+      if (first != invalid_context && first != invalid_handle)
+        api_.fail(first, "cuLaunchKernelEx");
+    }
+    const auto current = device_->enter_to_submit();
+    OX_CUDA(api_, cuLaunchKernelEx, &config, code, &parameters, nullptr);
     if (capture_)
       note_captured_launch();
   }

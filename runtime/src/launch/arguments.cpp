@@ -29,7 +29,7 @@ bool is_readable(const abi::kernel &kernel) {
   return is_known(kernel) && kernel.parameter_bytes <= abi::max_parameter_bytes;
 }
 
-const abi::kernel &call_stub(callback stub, void *block) {
+[[gnu::always_inline]] inline const abi::kernel &call_stub(callback stub, void *block) {
   stub_call call{block};
   {
     // The conversion of an argument may itself launch a kernel, or throw.
@@ -52,7 +52,8 @@ const abi::kernel &call_stub(callback stub, void *block) {
   return *call.kernel;
 }
 
-void check_view(const abi::kernel &kernel, const abi::parameter &p, const layout &view) {
+[[gnu::always_inline]] inline void check_view(const abi::kernel &kernel, const abi::parameter &p,
+                                              const layout &view, u32 rank) {
   const u64 longest = std::max({view.extent[0], view.extent[1], view.extent[2]});
   if (longest > abi::max_extent)
     refuse(kernel, "'", p.name, "' has an extent of ", longest, ", but the limit is ", abi::max_extent);
@@ -66,9 +67,9 @@ void check_view(const abi::kernel &kernel, const abi::parameter &p, const layout
   if ((view.address & misaligned) != 0)
     refuse(kernel, "'", p.name, "' must be aligned to ", p.alignment, " bytes, but starts ",
            view.address & misaligned, " bytes past such a boundary");
-  if (p.rank == 1)
+  if (rank == 1)
     return;
-  for (unsigned axis = 1; axis < p.rank; ++axis)
+  for (unsigned axis = 1; axis < rank; ++axis)
     if (const u64 pitch = view.stride[axis - 1] * view.element_size;
         view.extent[axis] > 1 && (pitch & misaligned) != 0)
       refuse(kernel, "every row of '", p.name, "' must be aligned to ", p.alignment, " bytes, but its ",
@@ -76,11 +77,11 @@ void check_view(const abi::kernel &kernel, const abi::parameter &p, const layout
   if (p.kind == kind::output && overlaps_itself(view))
     refuse(kernel, "the output '", p.name, "' overlaps itself: it has rows of ", view.extent[0],
            " elements, a row stride of ", view.stride[0],
-           p.rank == 3 ? text(" and a plane stride of ", view.stride[1]) : "");
+           rank == 3 ? text(" and a plane stride of ", view.stride[1]) : "");
 }
 
 /// Writes an `abi::view` of the parameter's rank.
-void store_view(std::byte *target, const layout &view, u32 rank) {
+[[gnu::always_inline]] inline void store_view(std::byte *target, const layout &view, u32 rank) {
   const auto put = [&](u64 value) {
     std::memcpy(target, &value, sizeof value);
     target += sizeof value;
@@ -135,7 +136,7 @@ std::string join(const std::vector<std::string> &parts) {
 
 const abi::kernel &descriptor_of(callback stub) { return call_stub(stub, nullptr); }
 
-arguments::arguments(const kernel_call &call, const strided *const *tensors)
+[[gnu::hot]] arguments::arguments(const kernel_call &call, const strided *const *tensors)
     : call_(call), tensors_(tensors), kernel_(&call_stub(call.stub, block_.data())) {
   if (!tensors && tiles_of(*kernel_))
     refuse(*kernel_, "it is a Tile kernel, which takes its grid from a partition; use ox::op with no grid");
@@ -153,11 +154,15 @@ arguments::arguments(const kernel_call &call, const strided *const *tensors)
 }
 
 // Inlined into one piece, since the driver pushes all of this out of the cache between two launches.
-[[gnu::flatten]] void arguments::complete(device_state &in, const abi::geometry &grid) {
+[[gnu::hot, gnu::flatten]] void arguments::complete(device_state &in, const abi::geometry &grid) {
   for (u32 i = 0; i < kernel_->parameter_count; ++i) {
     const abi::parameter &p = kernel_->parameters[i];
     if (is_view(p)) {
-      bind(p, p.global ? in.global(p.global, p.element_size) : argument_for(i), in);
+      const window &view = p.global ? in.global(p.global, p.element_size) : argument_for(i);
+      if (p.rank == 1 && view.shape.extent[1] == 1 && view.shape.extent[2] == 1) [[likely]]
+        bind<true>(p, view, in);
+      else
+        bind<false>(p, view, in);
     } else if (p.kind == kind::constant) {
       const std::scoped_lock lock(constants_mutex);
       std::memcpy(&block_[p.offset], p.global, p.size);
@@ -189,27 +194,35 @@ const window &arguments::argument_for(u32 position) const {
   return *given.view;
 }
 
-void arguments::track(const abi::parameter &parameter, const window &view, bool writes,
-                      const device_state &in) {
-  if (const allocation &memory = memory_of(view); !memory.is_visible_to(in))
+[[gnu::always_inline]] inline void arguments::track(const abi::parameter &parameter, const window &view,
+                                                    const byte_range &bytes, const device_state &in) {
+  allocation &memory = memory_of(view);
+  if (!memory.is_visible_to(in))
     refuse(*kernel_, "'", parameter.name, "' is on ", describe(memory.home.info()), ", but the stream is on ",
            describe(in.info()));
-  uses_[view_count_] = use_of(view, writes);
-  bound_[view_count_++] = {&parameter, &view.shape};
+  const std::size_t position = view_count_++;
+  uses_[position] = {&memory, bytes};
+  bound_[position] = {&parameter, &view.shape};
 }
 
+/// Most of the work folds away with `OneRow`.
+template <bool OneRow>
 void arguments::bind(const abi::parameter &parameter, const window &view, const device_state &in) {
-  track(parameter, view, parameter.kind == kind::output, in);
-  check_view(*kernel_, parameter, view.shape);
+  const layout &given = view.shape;
+  const layout shape =
+      OneRow ? layout{given.address, {given.extent[0], 1, 1}, {}, given.element_size} : given;
+  const u32 rank = OneRow ? 1 : parameter.rank;
+  track(parameter, view, bytes_of(shape, parameter.kind == kind::output), in);
+  check_view(*kernel_, parameter, shape, rank);
   // What the kernel gets is what was checked, whatever conversions the argument went through.
-  store_view(&block_[parameter.offset], view.shape, parameter.rank);
+  store_view(&block_[parameter.offset], shape, rank);
 }
 
 [[gnu::noinline]] void arguments::bind_tensor_map(const abi::parameter &parameter, const window &view,
                                                   const device_state &in) {
   void *map = &block_[parameter.offset];
   if (const std::optional<tensor_request> request = check_tensor_map(*kernel_, parameter, map, view)) {
-    track(parameter, view, request->writes, in);
+    track(parameter, view, bytes_of(view.shape, request->writes), in);
     in.backend->encode(*request, map);
   }
 }
@@ -288,7 +301,7 @@ window global_memory(const stream &on, const void *variable, u64 element_size) {
 
 } // namespace ox::detail
 
-extern "C" void *__ox_stub(const ox::detail::abi::kernel *kernel) noexcept {
+extern "C" [[gnu::hot]] void *__ox_stub(const ox::detail::abi::kernel *kernel) noexcept {
   using namespace ox::detail;
   stub_call *const call = std::exchange(expected_call, nullptr);
   if (!call)

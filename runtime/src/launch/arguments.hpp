@@ -33,7 +33,9 @@ private:
   static constexpr std::size_t usual_views = 32;
 
   const window &argument_for(u32 position) const;
-  void track(const abi::parameter &parameter, const window &view, bool writes, const device_state &in);
+  void track(const abi::parameter &parameter, const window &view, const byte_range &bytes,
+             const device_state &in);
+  template <bool OneRow>
   void bind(const abi::parameter &parameter, const window &view, const device_state &in);
   void bind_tensor_map(const abi::parameter &parameter, const window &view, const device_state &in);
   [[nodiscard]] lattice elements_of(const bound_view &view) const;

@@ -19,7 +19,7 @@ prepared_state &prepared_of(const handle &prepared) {
   return unwrap<prepared_state>(prepared, "prepared kernel");
 }
 
-void submit(const stream_state &on, const plan &what, arguments &given) {
+[[gnu::always_inline]] inline void submit(const stream_state &on, const plan &what, arguments &given) {
   if (volume(what.grid.blocks) == 0)
     return;
   given.complete(*on.device, what.grid);
@@ -52,7 +52,7 @@ kernel_info describe(const handle &prepared) {
   });
 }
 
-void launch(const stream &on, const handle &prepared, const kernel_call &call) {
+[[gnu::hot]] void launch(const stream &on, const handle &prepared, const kernel_call &call) {
   api([&] {
     const stream_state &target = state_of(on);
     const prepared_state &state = prepared_of(prepared);
