@@ -23,10 +23,16 @@ template <int... Shape, class T> auto output(T *address, auto... extents) {
   return ox::from_buffer(ox::mut(memory), extents...).template partition<Shape...>();
 }
 
+/// All calls give the same stream.
+const ox::stream &borrowed(void *native) {
+  static const ox::stream only = context().borrow_stream(native);
+  return only;
+}
+
 /// Returns whether the operation was enqueued.
 bool start(void *stream, auto make) {
   try {
-    (void)make().start_on(context().borrow_stream(stream));
+    (void)make().submit_on(borrowed(stream));
     return true;
   } catch (const ox::error &failure) {
     std::fprintf(stderr, "%s\n", failure.what());

@@ -39,7 +39,7 @@ void add(const ox::stream &stream) {
   const auto ours = [&] {
     (void)ox::op<OX_DEDUCE(kernels::add)>(ox::from_buffer(ox::mut(z), n).partition<1024>(),
                                           ox::from_buffer(x.device, n), ox::from_buffer(y.device, n))
-        .start_on(stream);
+        .submit_on(stream);
   };
   bench::compare(
       native(stream),
@@ -75,7 +75,7 @@ void gemm(const ox::stream &stream, int m, int n, int k, double target, const be
   bench::contender ours;
   const auto choose = [&]<int M, int N>(ox::shape<M, N> tile) {
     ours = {"oxcc, " + std::to_string(M) + " x " + std::to_string(N),
-            [&, tile] { (void)product(tile).start_on(stream); }};
+            [&, tile] { (void)product(tile).submit_on(stream); }};
     return product(tile).first().unpartition();
   };
   // Tuning copies the output to the host, and smaller tiles gain only where there are few.
@@ -115,7 +115,7 @@ void linear(const ox::stream &stream, int m, int n, int k) {
     (void)ox::op<OX_DEDUCE(kernels::linear<kernels::gelu>)>(
         ox::from_buffer(ox::mut(y), m, n).partition<128, 256>(), ox::from_buffer(x.device, m, k),
         ox::from_buffer(weights.device, n, k), ox::from_buffer(bias.device, n), 1.0F)
-        .start_on(stream);
+        .submit_on(stream);
   };
   const auto peer = [&] {
     peer_linear(native(stream), y.native(), x.native(), weights.native(), bias.native(), m, n, k);
