@@ -274,7 +274,9 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
     }
     if (const auto Found = Result.Tiles.find(F.getName()); Found != Result.Tiles.end()) {
       Found->second.confirmPairs(F);
-      takeTurns(F);
+      // Each panel of a result is then computed while the one before is on its way out.
+      Passes.run(F, "sink");
+      overlapSteps(F, Found->second);
     }
     if (const auto *K = find_if(Chosen, [&](const Kernel *Each) { return Each->Symbol == F.getName(); });
         K != Chosen.end() && !(*K)->Tiles)

@@ -342,6 +342,8 @@ std::optional<Roles> assignRoles(Function &F, const Kernel &K, PassRunner &Passe
   Plan.Exclusive = Plan.Shared > TileKernel::MostShared / 2 || hasPtx(F, "mma.");
   Plan.AreAlike = followsOnePath(Producer.Code);
   Plan.MayPair = Plan.AreAlike && hasPtx(Producer.Code, ".multicast");
+  Plan.FewestStages =
+      *min_element(map_range(Memory->Incoming, [](const Channel &Each) { return Each.Stages; }));
   Plan.Mirrored = std::move(*Mirrored);
   Assembler(F, K, *Memory, Plan).run(Consumer, Producer);
   return Plan;

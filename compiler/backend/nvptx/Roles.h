@@ -18,8 +18,9 @@ struct Roles {
   unsigned Shared = 0;
   /// Whether a block takes a whole multiprocessor, so that its consumers can have the producers' registers.
   bool Exclusive = false;
-  bool AreAlike = false; ///< All tiles make their loads on the same path.
-  bool MayPair = false;  ///< See abi::tile_kernel.
+  bool AreAlike = false;     ///< All tiles make their loads on the same path.
+  bool MayPair = false;      ///< See abi::tile_kernel.
+  unsigned FewestStages = 0; ///< Of any incoming channel.
   /// The sites of the checks that the producers make too.
   llvm::DenseSet<uint64_t> Mirrored;
 
@@ -31,8 +32,9 @@ struct Roles {
 /// nothing, if there is no work for producers or they could not follow the kernel's path.
 std::optional<Roles> assignRoles(llvm::Function &F, const Kernel &K, PassRunner &Passes);
 
-/// For the optimised code of a kernel with roles: makes its warpgroups take turns between a loop's products.
-void takeTurns(llvm::Function &F);
+/// For the optimised code of a kernel with roles: lets the last product of a loop's step run on into the
+/// next.
+void overlapSteps(llvm::Function &F, const Roles &Plan);
 
 /// For a Tile kernel that gets no roles.
 void leaveAlone(llvm::Function &F, PassRunner &Passes);

@@ -24,15 +24,14 @@ template <int Rank, class T = bf16> using in = ox::tensor_view<const T, Rank>;
 // PTX-DAG: .multicast::cluster
 // PTX-DAG: cp.async.bulk.tensor.2d.global.shared
 // PTX-DAG: wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16
+// PTX-DAG: wgmma.wait_group.sync.aligned 1;
 void (*gemm)(tile_out<bf16, 128, 256>, in<2>, in<2>) = kernels::gemm;
 // PTX-DAG: wgmma.mma_async.sync.aligned.m64n256k32.f32.e4m3.e4m3
 void (*linear)(tile_out<bf16, 128, 256>, in<2, FACTOR>, in<2, FACTOR>, in<1>,
                float) = kernels::linear<kernels::gelu>;
-// The warpgroups take turns, and the clock renews the queries; see `product::renew`.
+// See `product::renew`.
 // PTX-DAG: cp.async.bulk.tensor.4d.shared
-// PTX-DAG: bar.arrive
-// PTX-DAG: mov.u32 [[CLOCK:%r[0-9]+]], %clock;
-// PTX-DAG: and.b32 {{.*}}[[CLOCK]]{{[,;]}}
+// PTX-DAG: @ox_never ld.volatile.shared
 void (*attention)(tile_out<bf16, 1, 1, 128, 128>, in<4>, in<4>, in<4>, float) = kernels::attention<true>;
 void (*add)(tile_out<float, 1024>, in<1, float>, in<1, float>) = kernels::add;
 void (*softmax)(tile_out<bf16, 2, 4096>, in<2>) = kernels::softmax;

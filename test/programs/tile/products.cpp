@@ -57,6 +57,8 @@ TEST_CASE(rings_go_on_from_tile_to_tile) {
 TEST_CASE(transposed_factors) {
   gemm<ox::half, 64, 128, stored::transposed, stored::plain, bf16>(stream, 72, 136 * many(context, 1), 72);
   gemm<ox::half, 64, 128, stored::transposed, stored::plain, bf16>(stream, 72, 136, 200);
+  // TMA cannot write this output.
+  gemm<ox::half, 64, 128, stored::transposed, stored::plain, bf16>(stream, 72, 203, 200);
   gemm<bf16, 256, 16, stored::transposed, stored::transposed>(stream, 264, 24, 200);
 }
 
@@ -126,6 +128,26 @@ TEST_CASE(a_factor_that_a_loop_reuses) {
                 };
                 return dot(score, [&](size_t j) { return b(j, i % 32); }, 200);
               });
+}
+
+[[kernel]] void adds_to_output(ox::tile_out<float, 128, 32> c, ox::tensor_view<const bf16, 2> a,
+                               ox::tensor_view<const bf16, 2> b) {
+  auto sum = c.load();
+  for (auto [x, y] : ox::along_k<32>(a.rows_of(c), b.cols_of(c)))
+    sum = ox::mma(x, y, sum);
+  c.store(sum);
+}
+
+TEST_CASE(a_sum_that_does_not_start_at_zero) {
+  for (const size_t n : {40, 37})
+    for (const size_t k : {0, 32, 200}) {
+      const matrix<bf16> a(130, k), b(k, n);
+      check::each(
+          run<adds_to_output>(stream, ox::ones<float>(130, n).partition<128, 32>(), a.tensor(), b.tensor()),
+          130 * n, [&](size_t i) {
+            return 1 + dot([&](size_t j) { return a(i / n, j); }, [&](size_t j) { return b(j, i % n); }, k);
+          });
+    }
 }
 
 TEST_CASE(different_lengths_are_refused) {

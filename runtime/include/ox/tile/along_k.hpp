@@ -149,7 +149,9 @@ template <int Step, detail::tiles::any_strip First, detail::tiles::any_strip... 
   (require_same_extent<First::axis, Rest::axis>(first.tensor, rest.tensor), ...);
   const detail::u64 length = detail::tensor_access::geometry(first.tensor).extent[First::axis];
   const detail::u64 steps = least<detail::u64>((length + Step - 1) / Step, most_steps);
-  detail::__ox_bounds(steps, detail::u64{1} << 31);
+  // A check of bounds would share its site with the line's others, which would keep blocks from pairing.
+  if (steps >> 31 != 0)
+    __assert_fail("along_k takes fewer than 2^31 steps", "", 0, "");
   using source = strips<Step, First, Rest...>;
   return pipeline<source, 1 + sizeof...(Rest)>(source(first, rest...), static_cast<detail::u32>(steps));
 }

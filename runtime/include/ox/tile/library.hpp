@@ -97,9 +97,10 @@ template <class T, int Rows, int Cols>
 [[kernel]] void rms_norm(tile_out<T, Rows, Cols> y, tensor_view<const T, 2> x, tensor_view<const T, 1> weight,
                          float epsilon) {
   ox::require(x.extent(1) <= Cols);
-  const auto values = ox::cast<float>(ox::load_like(x, y));
+  const float share = fast::reciprocal(static_cast<float>(x.extent(1)));
   const auto gain = ox::cast<float>(ox::load_like(weight, y));
-  const auto scale = fast::rsqrt(ox::reduce_sum<1>(values * values) / x.extent(1) + epsilon);
+  const auto values = ox::cast<float>(ox::load_like(x, y));
+  const auto scale = fast::rsqrt(ox::reduce_sum<1>(values * values) * share + epsilon);
   y.store(ox::cast<T>(values * scale * gain));
 }
 

@@ -77,7 +77,7 @@ private:
     constexpr extents shape = extents_of<Shape...>;
     static_assert(shape.rank >= Rank && (Shape * ...) == shape.rows() * shape.cols(),
                   "the output must have at least the input's rank, and tiles of one matrix [ox-tile]");
-    const auto own = own_position<shape.rank>(tensor_access::geometry(output));
+    const auto own = own_position<shape>(tensor_access::geometry(output));
     position<Rank - 1> at{};
     tiles::for_constants<Rank - 2>([&](auto axis) {
       constexpr int theirs = shape.rank - Rank + axis;
@@ -216,7 +216,7 @@ private:
   [[nodiscard]] const detail::tensor_geometry &tensor() const {
     return detail::tensor_access::geometry(*this);
   }
-  [[nodiscard]] auto own() const { return detail::tiles::own_position<rank>(tensor()); }
+  [[nodiscard]] auto own() const { return detail::tiles::own_position<extents>(tensor()); }
 };
 
 /// The tile of this shape at any coordinates: `ox::load<16, 64>(x, {row, col})`.
@@ -236,7 +236,7 @@ template <class T, int Rank, class U, int... Shape>
   using namespace detail::tiles;
   constexpr extents part = last_axes<extents_of<Shape...>, Rank>();
   constexpr int rank = sizeof...(Shape);
-  const auto own = own_position<rank>(detail::tensor_access::geometry(like));
+  const auto own = own_position<extents_of<Shape...>>(detail::tensor_access::geometry(like));
   position<Rank> at{};
   for_constants<Rank>([&](auto axis) { at.along[axis] = own.along[rank - Rank + axis]; });
   prefetch_if_able<part>(from, at);

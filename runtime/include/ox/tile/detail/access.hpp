@@ -176,6 +176,14 @@ template <extents Shape, class Stored, class T = std::remove_const_t<Stored>>
     for (u32 i = 0; i < size; ++i) {
       const u32 index = spread<plan.sorted.registers>(i);
       T value = padding;
+      if constexpr (run == 1 && std::is_const_v<Stored> && sizeof(T) > 1 && sizeof(T) <= 8)
+        if (this_role() == tile_role::consumer) {
+          // Given a branch, LLVM moves the value's first use into it, and so waits for the load at once.
+          ptx<"@%2 ld.global.nc.b%3 %0, [%1];", ptx_effect::ordered>(
+              in_out(value), start + place.offset(index), place.contains(index), imm<8 * sizeof(T)>);
+          values[i] = value;
+          continue;
+        }
       if (place.contains(index))
         value = start[place.offset(index)];
       values[i] = value;
@@ -231,8 +239,9 @@ template <extents Shape, class T>
 }
 
 /// The tile of this block. Blocks wind through the last two axes in bands of rows, so that those which run
-/// together share their inputs in L2. The last rows come first: under a causal mask they take longest.
-template <int Rank> position<Rank> own_position(const tensor_geometry &output) {
+/// together share their inputs in L2. Matrices start with the last rows, which take longest under a causal
+/// mask; other tiles with the first, since memory is a little faster in that order.
+template <extents Shape, int Rank = Shape.rank> position<Rank> own_position(const tensor_geometry &output) {
   position<Rank> result{};
   u32 number = this_block();
   if constexpr (Rank == 1) {
@@ -261,7 +270,7 @@ template <int Rank> position<Rank> own_position(const tensor_geometry &output) {
       col = (number - top * cols) / height;
       col = top / band % 2 == 0 ? col : cols - 1 - col;
     }
-    result.along[Rank - 2] = rows - 1 - row;
+    result.along[Rank - 2] = is_matrix(Shape) ? rows - 1 - row : row;
     result.along[Rank - 1] = col;
   }
   return result;

@@ -62,8 +62,10 @@ template <layout From, class T, std::size_t N, std::size_t M, class Source>
   constexpr u32 most_bytes = 32 * 1024, size = From.elements();
   constexpr u32 part = least(size, most_bytes >> bits_for(sizeof(T)));
   T *const memory = shared_at<T>(__ox_reserve(part * sizeof(T), part * sizeof(T), true));
-  // Spreads a column over the banks.
-  const auto place = [](u32 index) { return index % part ^ (index % part >> 5 ^ index % part >> 10) % 32; };
+  // Spreads a column over the banks. A few elements do better with constant offsets.
+  const auto place = [](u32 index) {
+    return index % part ^ (size <= tile_threads ? 0 : (index % part >> 5 ^ index % part >> 10) % 32);
+  };
 #pragma nounroll
   for (u32 pass = 0; pass < size / part; ++pass) {
     sync();

@@ -31,17 +31,16 @@ public:
 
   /// One lane arrives for its warp in each block of a pair. Where the helpers fill the stage every lane
   /// arrives: compute-sanitizer orders their writes only after the reads of threads that did so themselves.
+  /// The compiler knows this text, which does nothing with operands of zero, and may put it off.
   [[ox::unsafe]] void release(const Source &source) const {
     if (this_role() == tile_role::consumer) {
-      __ox_warp_sync();
       const u32 lane = this_thread() % abi::warp_size;
-      const bool paired = state_->pairing != tile_pairing::none;
-      if (!paired && !source.suits_tma())
-        emptied().arrive();
-      else if (lane < (paired ? 2 : 1))
-        ptx<"{ .reg .b32 ox_remote; mapa.shared::cluster.u32 ox_remote, %0, %1; "
-            "mbarrier.arrive.release.cta.shared::cluster.b64 _, [ox_remote], %2; }">(
-            in_shared(&emptied()), lane, imm<abi::warp_size>);
+      const bool paired = state_->pairing != tile_pairing::none, each = !paired && !source.suits_tma();
+      ptx<"{ .reg .b32 ox_emptied; bar.warp.sync -1; @%2 mbarrier.arrive.shared::cta.b64 _, [%0];\n"
+          "\tmapa.shared::cluster.u32 ox_emptied, %0, %1;\n"
+          "\t@%3 mbarrier.arrive.release.cta.shared::cluster.b64 _, [ox_emptied], %4; }">(
+          in_shared(&emptied()), paired ? lane % 2 : 0, each, !each && lane < (paired ? 2 : 1),
+          imm<abi::warp_size>);
       turn();
     }
   }

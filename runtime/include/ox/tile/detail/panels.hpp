@@ -91,10 +91,10 @@ public:
       if (this_role() == tile_role::consumer) {
         const auto &state = *static_cast<const tile_channel *>(__ox_channel(stage_bytes, true));
         const void *const map = __ox_tile_map(tensor_access::handle(to), warp_rows);
-        const tensor_geometry &tensor = tensor_access::geometry(to);
-        flush();
-        if (state.stages == 0 || !map || !moves_runs<Shape, piece_bytes / sizeof(T)>(tensor))
+        if (state.stages == 0)
           return false;
+        const bool by_tma = map && moves_runs<Shape, piece_bytes / sizeof(T)>(tensor_access::geometry(to));
+        flush();
         const u32 memory = state.memory + this_warp() * outgoing_stages * warp_bytes;
         tiles::for_constants<held.size() / run>([&](auto panel) {
           if constexpr (panel >= outgoing_stages) {
@@ -103,9 +103,13 @@ public:
           }
           const u32 offset = memory + panel % outgoing_stages * warp_bytes;
           write<panel * run>(offset, registers::of(source));
-          start(map, at,
-                spread<held.threads>(this_warp() * abi::warp_size) | spread<held.registers>(panel * run),
-                offset);
+          const u32 index =
+              spread<held.threads>(this_warp() * abi::warp_size) | spread<held.registers>(panel * run);
+          // With one way into shared memory, the compiler can compute each panel just before it leaves.
+          if (by_tma) [[likely]]
+            start(map, at, index, offset);
+          else
+            copy_out(to, at, index, offset);
         });
         return true;
       }
@@ -128,6 +132,18 @@ private:
         ptx<"st.shared.v2.b32 [%0], %1;">(in_shared(place(lane / 4 + k % 2 * 8, k / 2 * 8 + lane % 4 * 2)),
                                           words);
     });
+  }
+
+  /// For a tensor that TMA cannot write.
+  static void copy_out(const tensor_parameter<T> &to, const position<Shape.rank> &at, u32 first, u32 offset) {
+    const placement<Shape> place(tensor_access::geometry(to), at, first);
+    __ox_warp_sync();
+#pragma nounroll
+    for (u32 k = this_thread() % abi::warp_size; k < warp_rows * panel_cols; k += abi::warp_size)
+      if (const u32 index = k / panel_cols * Shape.cols() + k % panel_cols; place.contains(index))
+        tensor_access::start(to)[place.offset(index)] =
+            *staged_at<warp_rows, panel_cols, T>(offset, k / panel_cols, k % panel_cols);
+    __ox_warp_sync();
   }
 
   static void start(const void *map, const position<Shape.rank> &at, u32 index, u32 offset) {

@@ -140,15 +140,15 @@ private:
   }
 
   /// ptxas 13.0 reuses the registers of a wgmma's factor that a loop does not change, though the next
-  /// iteration needs them. A zero that it can neither fold nor hoist makes the factor a new value each time.
-  static void renew(A (&fragment)[8], u32 zero) {
-    u32 words[4];
-    __builtin_memcpy(words, fragment, sizeof words);
-    tiles::for_constants<4>([&](auto i) { words[i] ^= zero; });
-    __builtin_memcpy(static_cast<void *>(fragment), words, sizeof words);
+  /// iteration needs them. A load that never happens makes the factor a new value each time. The compiler
+  /// knows this text.
+  static void renew(A (&fragment)[8]) {
+    const u32 one = special_register<"nctaid.y", sm_80>();
+    ptx<"{ .reg .pred ox_never; setp.ne.u32 ox_never, %1, 1; @ox_never ld.volatile.shared.v4.b32 %0, [%1]; "
+        "}">(in_out(fragment), one);
   }
 
-  /// It waits for its own work, so a sum is never in flight outside. The other warpgroup fills the gap.
+  /// It waits for its own work, so a sum is never in flight outside. In a loop the compiler may wait later.
   template <class Left, class Right>
   static void by_warpgroups(Sum (&sum)[size], Left a, Right b, bool is_zero) {
     const u32 group = this_warp() / 4;
@@ -159,16 +159,14 @@ private:
       for (u32 i = 0; i < width / 2; ++i)
         part[i] = sum[block * width / 2 + i];
       if constexpr (Left::in_registers) {
-        const u32 zero = special_register<"ctaid.y", sm_80>() &
-                         special_register<"clock", sm_80, u32, ptx_effect::ordered>();
-        // The tensor cores start on the first columns of the factor while ptxas has the rest computed.
-        constexpr u32 batch = most(K / depth / 4, 1U);
+        // The tensor cores start on the first half of the factor while ptxas has the rest computed.
+        constexpr u32 batch = most(K / depth / 2, 1U);
         detail::pin_registers(part);
         tiles::for_constants<K / depth / batch>([&](auto number) {
           A left[batch][8];
           tiles::for_constants<batch>([&](auto k) {
             a.load(left[k], 0, (number * batch + k) * depth, block);
-            renew(left[k], zero);
+            renew(left[k]);
           });
           wgmma::fence(left);
           tiles::for_constants<batch>([&](auto k) {
