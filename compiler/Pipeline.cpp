@@ -13,6 +13,7 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include <sys/resource.h>
 
 using namespace clang;
 
@@ -74,6 +75,16 @@ static bool verify(const llvm::Module &IR, StringRef Stage, DiagnosticsEngine &E
   return false;
 }
 
+/// LLVM follows a chain of operations by recursion, and a long unrolled loop overflows the usual 8 MiB. Linux
+/// leaves the main thread at least 128 MiB to grow into.
+static void deepenStack() {
+  constexpr rlim_t Deep = 120 << 20;
+  if (rlimit Stack{}; getrlimit(RLIMIT_STACK, &Stack) == 0 && Stack.rlim_cur < Deep) {
+    Stack.rlim_cur = std::min(Deep, Stack.rlim_max);
+    setrlimit(RLIMIT_STACK, &Stack);
+  }
+}
+
 Payload compileKernels(CompilerInstance &Compiler, ArrayRef<FunctionDecl *> Kernels, const Options &Opts) {
   DiagnosticsEngine &Engine = Compiler.getDiagnostics();
   std::vector<DeclaredKernel> Declared;
@@ -91,6 +102,7 @@ Payload compileKernels(CompilerInstance &Compiler, ArrayRef<FunctionDecl *> Kern
     return {};
   }
 
+  deepenStack();
   llvm::LLVMContext Context;
   Bodies Source;
   SourceReporter Diags(Engine, Source);

@@ -40,9 +40,6 @@ static uint64_t costOf(const Instruction &I) {
 
 static bool hasPragma(const Loop &L) { return hasUnrollTransformation(&L) != TM_Unspecified; }
 
-/// Past this a pragma is ignored, since LLVM and ptxas would take minutes.
-static constexpr uint64_t MostUnrolled = 200'000;
-
 static uint64_t copiesAskedFor(const Loop &L, uint64_t Trips) {
   const uint64_t Count = getOptionalIntLoopAttribute(&L, "llvm.loop.unroll.count").value_or(0);
   return Count != 0 && (Trips == 0 || Count < Trips) ? Count : Trips;
@@ -51,7 +48,8 @@ static uint64_t copiesAskedFor(const Loop &L, uint64_t Trips) {
 namespace {
 class FullUnrolling {
 public:
-  FullUnrolling(LoopAnalyses &Analyses, unsigned Budget) : Analyses(Analyses), Budget(Budget) {}
+  FullUnrolling(LoopAnalyses &Analyses, unsigned Budget, unsigned MostUnrolled)
+      : Analyses(Analyses), Budget(Budget), MostUnrolled(MostUnrolled) {}
 
   struct Body {
     uint64_t Cost = 0;
@@ -110,14 +108,14 @@ private:
   }
 
   LoopAnalyses &Analyses;
-  unsigned Budget;
+  unsigned Budget, MostUnrolled;
 };
 } // namespace
 
-void requestFullUnrolling(Function &F, unsigned Budget) {
+void requestFullUnrolling(Function &F, unsigned Budget, unsigned MostUnrolled) {
   LoopAnalyses Analyses(F);
   for (Loop *L : Analyses.Loops)
-    FullUnrolling(Analyses, Budget).visit(*L);
+    FullUnrolling(Analyses, Budget, MostUnrolled).visit(*L);
 }
 
 void keepLongLoops(Function &F, unsigned MostTrips) {

@@ -22,8 +22,9 @@ struct LoopAnalyses {
 };
 
 /// Asks for the complete unrolling of each loop that then has at most `Budget` instructions. The budget is
-/// larger if that lets one of the thread's arrays live in registers. The user's pragmas prevail.
-void requestFullUnrolling(llvm::Function &F, unsigned Budget);
+/// larger if that lets one of the thread's arrays live in registers. The user's pragmas prevail up to
+/// `MostUnrolled`, past which the passes that follow would take minutes.
+void requestFullUnrolling(llvm::Function &F, unsigned Budget, unsigned MostUnrolled = 8192);
 
 /// Keeps each loop that may go round more than so many times from being unrolled, whatever its pragma says.
 void keepLongLoops(llvm::Function &F, unsigned MostTrips);

@@ -11,6 +11,8 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
@@ -215,6 +217,28 @@ static Finding check(Instruction &I, Kernel &K) {
       (I.isTerminator() && !isa<BranchInst, SwitchInst, ReturnInst, UnreachableInst>(I)))
     return Message(Diag::Unsupported, "the instruction '" + std::string(I.getOpcodeName()) + "'");
   return std::nullopt;
+}
+
+/// An operation on such a value becomes code for each of its words, or each pair of them.
+static std::string whyTooLarge(const Type *T) {
+  constexpr unsigned WidestInteger = 2048, LongestVector = 1024;
+  if (const auto *Vector = dyn_cast<FixedVectorType>(T); Vector && Vector->getNumElements() > LongestVector)
+    return formatv("a vector of {0} elements; the limit is {1}", Vector->getNumElements(), LongestVector);
+  if (T->isIntOrIntVectorTy() && T->getScalarSizeInBits() > WidestInteger)
+    return formatv("an integer of {0} bits; the limit is {1}", T->getScalarSizeInBits(), WidestInteger);
+  return "";
+}
+
+void refuseHugeValues(Function &F) {
+  for (BasicBlock &Block : F)
+    for (Instruction &I : make_range(Block.getFirstNonPHIIt(), Block.end()))
+      if (const std::string Why = whyTooLarge((isa<StoreInst>(I) ? I.getOperand(0) : &I)->getType());
+          !Why.empty()) {
+        IRBuilder<> Builder(&I);
+        createRefusal(Builder, Diag::Unsupported, Why);
+        changeToUnreachable(&I);
+        break;
+      }
 }
 
 void checkAllowList(Kernel &K, Reporter &Diags) {

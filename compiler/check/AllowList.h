@@ -11,6 +11,9 @@ namespace ox {
 /// memory outside [[unsafe]] are those of Provenance.h.
 void checkAllowList(Kernel &K, Reporter &Diags);
 
+/// For every function, before any pass could spend minutes on an integer or a vector of absurd size.
+void refuseHugeValues(llvm::Function &F);
+
 } // namespace ox
 
 #endif

@@ -45,6 +45,7 @@ static void prepare(Module &M, PassRunner &Passes) {
   for (GlobalVariable &Global : M.globals())
     Global.setExternallyInitialized(isDeviceConstant(&Global));
   for (Function &F : M) {
+    refuseHugeValues(F);
     makeDefined(F);
     if (!F.isDeclaration())
       simplify(F, Passes, "mem2reg,instsimplify,simplifycfg");

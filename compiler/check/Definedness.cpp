@@ -95,23 +95,29 @@ static void zero(IRBuilderBase &Builder, AllocaInst &Variable) {
 static void defineVariables(Function &F) {
   BasicBlock &Entry = F.getEntryBlock();
   const BasicBlock::iterator Start = Entry.getFirstNonPHIOrDbgOrAlloca();
-  for (Instruction &I : make_early_inc_range(Entry))
+  SmallVector<AllocaInst *> Variables;
+  bool IsPastStart = false;
+  for (Instruction &I : make_early_inc_range(Entry)) {
+    IsPastStart |= &I == &*Start;
     if (auto *Variable = dyn_cast<AllocaInst>(&I); Variable && Variable->isStaticAlloca()) {
-      if (!Variable->comesBefore(&*Start))
+      if (IsPastStart)
         Variable->moveBefore(Entry.begin());
-      bool Scoped = false;
-      for (User *Each : SmallVector<User *>(Variable->users()))
-        if (auto *Scope = dyn_cast<LifetimeIntrinsic>(Each);
-            Scope && Scope->getIntrinsicID() == Intrinsic::lifetime_start) {
-          IRBuilder<> Builder(Scope);
-          zero(Builder, *Variable);
-          Scoped = true;
-        }
-      if (!Scoped) {
-        IRBuilder<> Builder(&Entry, Entry.getFirstNonPHIOrDbgOrAlloca());
-        zero(Builder, *Variable);
-      }
+      Variables.push_back(Variable);
     }
+  }
+  IRBuilder<> AtStart(&Entry, Start);
+  for (AllocaInst *Variable : Variables) {
+    bool Scoped = false;
+    for (User *Each : SmallVector<User *>(Variable->users()))
+      if (auto *Scope = dyn_cast<LifetimeIntrinsic>(Each);
+          Scope && Scope->getIntrinsicID() == Intrinsic::lifetime_start) {
+        IRBuilder<> Builder(Scope);
+        zero(Builder, *Variable);
+        Scoped = true;
+      }
+    if (!Scoped)
+      zero(AtStart, *Variable);
+  }
 }
 
 static void refuseIf(IRBuilderBase &Builder, Value *Bad, StringRef Why) {

@@ -1,6 +1,7 @@
 #include "check/Flatten.h"
 #include "check/Accesses.h"
 #include "check/Atomics.h"
+#include "check/Choices.h"
 #include "check/Folding.h"
 #include "check/Forwarding.h"
 #include "check/InlinePtx.h"
@@ -9,7 +10,6 @@
 #include "check/Seals.h"
 #include "core/Location.h"
 #include "core/Markers.h"
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/StructuralHash.h"
@@ -73,25 +73,6 @@ static bool unrollRecursion(Function &F, int64_t &Budget) {
   for (CallInst *Call : Calls)
     Changed |= Budget >= 0 && inlineCall(*Call, Budget).has_value();
   return Changed;
-}
-
-/// SROA copies a chain such as `p = c ? p + 1 : p - 1` once for each way through it. It does not look past a
-/// freeze, so one after every few links bounds that.
-static SmallVector<Instruction *> cutChainsOfChoices(Function &F) {
-  constexpr unsigned MostWays = 16;
-  DenseMap<const Value *, unsigned> Ways;
-  SmallVector<Instruction *> Cuts;
-  for (BasicBlock *Block : ReversePostOrderTraversal(&F))
-    for (Instruction &I : *Block) {
-      const auto Through = [&](unsigned Operand) { return std::max(Ways.lookup(I.getOperand(Operand)), 1U); };
-      if (isa<SelectInst>(I) && I.getType()->isPointerTy())
-        Ways[&I] = SaturatingAdd(Through(1), Through(2));
-      else if (isa<GetElementPtrInst>(I) && Through(0) <= MostWays)
-        Ways[&I] = Through(0);
-      else if (isa<GetElementPtrInst>(I))
-        I.setOperand(0, Cuts.emplace_back(new FreezeInst(I.getOperand(0), "", I.getIterator())));
-    }
-  return Cuts;
 }
 
 static void pinAccesses(Function &F, function_ref<bool(const Access &)> Which) {

@@ -1,4 +1,5 @@
 #include "check/Lower.h"
+#include "check/Choices.h"
 #include "check/Provenance.h"
 #include "core/Location.h"
 #include "core/Markers.h"
@@ -161,6 +162,7 @@ void lowerChecked(Kernel &K) {
     }
     Check->eraseFromParent();
   }
+  untangleChoices(F);
   F.removeFnAttr(Attribute::NullPointerIsValid);
   F.addParamAttrs(0, AttrBuilder(F.getContext())
                          .addDereferenceableAttr(K.ParameterBytes)

@@ -32,6 +32,33 @@ const int *const tables[] = {table, table + 1};
 // expected-error@+1 {{a kernel cannot use loops or backward jumps nested more than 48 deep}}
 [[kernel]] void nested(int n) { SEVEN(SEVEN(for (int i = 0; i < n; ++i))) assert(i != 5); }
 
+// expected-error@+2 {{a kernel cannot use an integer of 65536 bits; the limit is 2048}}
+[[kernel]] void wide(unsigned n) {
+  const unsigned _BitInt(65536) big = n;
+  assert(big * big >> n != 5);
+}
+
+[[kernel]] void vector(int n) {
+  // expected-error@+1 {{a kernel cannot use a vector of 2048 elements; the limit is 1024}}
+  const int many [[gnu::vector_size(8192)]] = {n};
+  assert((many * many)[n]);
+}
+
+[[kernel, launch_contract(domain = 1, block = {64})]] void hashed(unsigned n) {
+  ox::shared<unsigned, 64> cells;
+  const unsigned t = ox::thread::local_x();
+  unsigned x = t;
+  SEVEN(SEVEN(x = x * x + n + t;))
+  cells[x] = 1; // expected-error {{cannot prove that kernel 'hashed' has no data race on 'cells'}}
+}
+
+// expected-error@+1 {{proving kernel 'pairs' free of races takes more than the limit of 200000000 steps}}
+[[kernel, launch_contract(domain = 1, block = {64})]] void pairs(ox::slice<const unsigned> in) {
+  ox::shared<unsigned, 64> cells;
+  const unsigned t = ox::thread::local_x();
+  SEVEN(SEVEN(SEVEN(SEVEN(if (in[__COUNTER__] > t) cells[t] += 1;))))
+}
+
 // It has 2^49 paths, and is accepted.
 [[kernel]] void walk(unsigned n) {
   int cells[200] = {}, *at = cells + 100;

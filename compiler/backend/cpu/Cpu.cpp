@@ -9,6 +9,7 @@
 #include "core/Location.h"
 #include "core/Passes.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InlineAsm.h"
@@ -96,6 +97,15 @@ static void simplifyThread(Function &F, const Kernel &K, PassRunner &Passes) {
          "constraint-elimination,simplifycfg,adce");
 }
 
+/// LLVM's loop passes and its register allocator take time that grows with the square of these.
+static bool isTooLargeToOptimize(const Function &Run) {
+  constexpr unsigned MostLoops = 500, MostBlocks = 6000, MostInstructions = 150'000;
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(Run, BackEdges);
+  return BackEdges.size() > MostLoops || Run.size() > MostBlocks ||
+         Run.getInstructionCount() > MostInstructions;
+}
+
 static CpuCode compileKernel(Kernel &K, const Options &Opts, const HostSettings &Host, PassRunner &Passes) {
   const TimeTraceScope Scope("ox: CPU code", K.Name);
   const bool Optimize = Host.OptimizationLevel > 0 || !Host.DebugInfo;
@@ -129,7 +139,7 @@ static CpuCode compileKernel(Kernel &K, const Options &Opts, const HostSettings 
   if (verifyFunction(Run, &errs()))
     reportFatalInternalError("oxcc built invalid CPU code for kernel '" + Twine(K.Name) + "'");
 
-  if (Optimize) {
+  if (Optimize && !isTooLargeToOptimize(Run)) {
     Passes.run(Run, "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm)");
     versionLoops(Run, Passes, /*Levels=*/1);
   } else {

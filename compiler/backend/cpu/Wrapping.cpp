@@ -5,6 +5,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 
 using namespace llvm;
 
@@ -91,7 +92,10 @@ void registerWrapGuard(PassBuilder &Builder) {
 }
 
 void optimizeWithWrapGuard(Module &M, TargetMachine *Target) {
-  PassBuilder Builder(Target);
+  PassInstrumentationCallbacks Callbacks;
+  OptNoneInstrumentation Unoptimized(/*DebugLogging=*/false);
+  Unoptimized.registerCallbacks(Callbacks);
+  PassBuilder Builder(Target, PipelineTuningOptions(), std::nullopt, &Callbacks);
   registerWrapGuard(Builder);
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;

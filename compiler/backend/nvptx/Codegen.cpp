@@ -10,6 +10,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
@@ -27,6 +28,9 @@ namespace ox {
 
 /// About what nvcc unrolls without being asked.
 static constexpr unsigned UnrollBudget = 1024;
+/// With a pragma. A large tile needs its loops unrolled to be in registers at all.
+static constexpr unsigned MostUnrolled = 50'000, MostUnrolledTiles = 200'000;
+static constexpr unsigned LongestJumpTable = 256;
 /// Each level doubles the conditions of a test.
 static constexpr unsigned VersionedLevels = 3;
 
@@ -96,28 +100,41 @@ private:
   std::unique_ptr<DiagnosticHandler> Previous;
 };
 
-/// While it lives, Tile kernels go without straight-line strength reduction. That pass compares each address
-/// of an unrolled load or store with all before it, and then changes next to nothing.
+/// While it lives, Tile kernels and very long ones go without straight-line strength reduction. That pass
+/// compares each sum, product and address with all before it, in cubic time, and for a tile changes next to
+/// nothing. The long ones also go without n-ary reassociation, which is as slow on a long sum.
 class StrengthReductionGate : public OptPassGate {
 public:
-  StrengthReductionGate(LLVMContext &Context, ArrayRef<const Kernel *> Kernels)
-      : Context(Context), Previous(Context.getOptPassGate()) {
-    for (const Kernel *K : Kernels)
+  StrengthReductionGate(Module &M, ArrayRef<const Kernel *> Kernels)
+      : Context(M.getContext()), Previous(Context.getOptPassGate()) {
+    for (const Kernel *K : Kernels) {
+      const std::string Subject = "function (" + K->Symbol + ")";
       if (K->Tiles)
-        Spared.insert("function (" + K->Symbol + ")");
+        Tiles.insert(Subject);
+      else if (hasManyCandidates(*M.getFunction(K->Symbol)))
+        Long.insert(Subject);
+    }
     Context.setOptPassGate(*this);
   }
   ~StrengthReductionGate() override { Context.setOptPassGate(Previous); }
 
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef Pass, StringRef Subject) const override {
-    return Pass != "slsr" || !Spared.contains(Subject);
+    return Pass == "slsr" ? !Tiles.contains(Subject) && !Long.contains(Subject)
+                          : Pass != "nary-reassociate" || !Long.contains(Subject);
   }
 
 private:
+  static bool hasManyCandidates(const Function &F) {
+    constexpr long MostCandidates = 1000;
+    return count_if(instructions(F), [](const Instruction &I) {
+             return isa<AddOperator, MulOperator, GetElementPtrInst>(I);
+           }) > MostCandidates;
+  }
+
   LLVMContext &Context;
   OptPassGate &Previous;
-  StringSet<> Spared;
+  StringSet<> Tiles, Long;
 };
 } // namespace
 
@@ -179,7 +196,13 @@ static Expected<std::string> emit(Module &M, TargetMachine &Machine) {
     legacy::PassManager Passes;
     Passes.add(new TargetLibraryInfoWrapperPass(M.getTargetTriple()));
     Machine.addPassesToEmitFile(Passes, Out, nullptr, CodeGenFileType::AssemblyFile);
+    // ptxas takes quadratic time over a table of jumps. The option is the host's too.
+    auto &Longest =
+        *static_cast<cl::opt<unsigned> *>(cl::getRegisteredOptions().lookup("max-jump-table-size"));
+    const unsigned OfHost = Longest;
+    Longest.setValue(LongestJumpTable);
     Passes.run(M);
+    Longest.setValue(OfHost);
   }
   return std::string(Text);
 }
@@ -250,7 +273,7 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
     if (!Optimize)
       continue;
     Passes.run(F, "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-simplify");
-    requestFullUnrolling(F, UnrollBudget);
+    requestFullUnrolling(F, UnrollBudget, K->Tiles ? MostUnrolledTiles : MostUnrolled);
   }
   Lines.finish();
 
@@ -288,7 +311,7 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
   }
   Passes.run(M, "globaldce");
 
-  const StrengthReductionGate Gate(M.getContext(), Chosen);
+  const StrengthReductionGate Gate(M, Chosen);
   if (Error Failure = emit(M, *Machine).moveInto(Result.Text))
     return Failure;
   if (!Errors.First.empty())

@@ -86,6 +86,21 @@ static void answerReflection(Module &M, Arch Target) {
   }
 }
 
+/// Thousands of copies of `sin` or `pow`, with their branches and loops, would take minutes to compile.
+static void keepFrequentCalls(Module &M) {
+  constexpr unsigned MostCopiedBlocks = 4000;
+  for (Function &F : M) {
+    if (!F.getName().starts_with("__nv_") || F.size() <= 1)
+      continue;
+    DenseMap<const Function *, unsigned> Blocks;
+    for (const User *Call : F.users())
+      Blocks[cast<Instruction>(Call)->getFunction()] += F.size();
+    for (User *Call : F.users())
+      if (Blocks[cast<Instruction>(Call)->getFunction()] > MostCopiedBlocks)
+        cast<CallInst>(Call)->setIsNoInline();
+  }
+}
+
 Error linkLibdevice(Module &M, StringRef Path, Arch Target) {
   if (any_of(M, [](const Function &F) { return F.isDeclaration() && F.getName().starts_with("__nv_"); })) {
     auto File = MemoryBuffer::getFile(Path);
@@ -95,6 +110,7 @@ Error linkLibdevice(Module &M, StringRef Path, Arch Target) {
       return createFileError(Path, std::move(Failure));
   }
   answerReflection(M, Target);
+  keepFrequentCalls(M);
   return Error::success();
 }
 

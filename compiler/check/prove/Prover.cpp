@@ -77,10 +77,19 @@ std::string proveKernel(Kernel &K, PassRunner &Passes, Reporter &Diags) {
     return "";
   Terms Table;
   Execution Run(K, Table);
+  const auto GivesUp = [&] {
+    if (Table.isExhausted())
+      Diags.report(K.Location, {Diag::TooIntricate, K.Name, Terms::MostSteps});
+    return Table.isExhausted();
+  };
+  if (GivesUp())
+    return "";
   Solver Z3;
   const unsigned Barriers = proveBarriers(Run, Z3, Diags);
   // Intervals mean nothing while threads disagree on their barriers.
   RaceProof Proof = Diags.errorCount() == Errors ? proveRaces(Run, Z3, Diags) : RaceProof();
+  if (GivesUp())
+    return "";
   const double Proved = TimeRecord::getCurrentTime().getProcessTime();
 
   std::string Report;

@@ -52,7 +52,8 @@ private:
   /// A definite race says more than a doubt, so a few doubts do not end the search.
   bool isDone() const {
     constexpr unsigned MostDoubts = 3;
-    return !Suspects.empty() && (Suspects.back().Case.isDefinite() || Failures >= MostDoubts);
+    return Run.Table.isExhausted() ||
+           (!Suspects.empty() && (Suspects.back().Case.isDefinite() || Failures >= MostDoubts));
   }
 
   void proveWithin(Scope Shared, ArrayRef<Footprint> Group) {

@@ -15,6 +15,7 @@ struct RaceProof {
   std::vector<OverflowCheck> Needed;
 };
 
+/// It stops, with nothing proved, once the table of terms is exhausted.
 RaceProof proveRaces(Execution &Run, Solver &Z3, Reporter &Diags);
 
 } // namespace ox::prove

@@ -16,12 +16,13 @@ static bool isHopeless(Term Holds, Term Known) {
 SmallVector<CallInst *> findRedundantChecks(Execution &Run, Solver &Z3) {
   // A check that stays costs only time, so a huge kernel may keep some.
   constexpr unsigned MostTries = 2000, MostQuestions = 48;
+  const uint64_t LastStep = Run.Table.Steps + Terms::MostSteps / 10;
   unsigned Tries = 0, Questions = 0;
   SmallVector<CallInst *> Redundant;
   for (CallInst *Check : callsTo(*Run.K.Entry, Marker::check)) {
     const Term Holds = Run.of(Check->getArgOperand(0));
     bool Never = Holds.is(1);
-    if (!Holds.isConstant() && ++Tries <= MostTries) {
+    if (!Holds.isConstant() && ++Tries <= MostTries && Run.Table.Steps < LastStep) {
       const Term Known = Run.Grid.withFacts(Run.conditionAt(*Check, Holds), Holds);
       const Term Fails = both(Known, negate(Holds));
       if (!isHopeless(Holds, Known) && ++Questions <= MostQuestions)

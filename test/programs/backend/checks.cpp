@@ -277,7 +277,7 @@ void wait_for_others(ox::slice<const int> in, ox::atomic_slice<int> flags, ox::d
   int rounds = 0;
   if constexpr (How == waits::in_block_vote) {
     for (int left = 3; ox::block::sum(left) > 0; ++rounds)
-      left -= in[t];
+      left -= left > 0 ? in[t] : 0;
   } else if constexpr (How == waits::in_warp_vote) {
     for (int left = 3; ox::warp::count(left == 0) != 32; ++rounds)
       left -= left > 0 ? in[t] : 0;
@@ -323,4 +323,45 @@ TEST_CASE(no_thread_waits_for_one_that_failed) {
   check_waiting<waits::for_a_step>(stream);
   check_waiting<waits::for_a_warp>(stream);
   check_waiting<waits::for_a_block>(stream);
+}
+
+// NOLINTBEGIN(bugprone-macro-repeated-side-effects)
+#define SEVEN(x) x x x x x x x
+
+/// There are 2^49 ways to each of the two addresses.
+[[kernel, launch_contract(domain = 1, block = {64})]]
+void wander(ox::slice<const std::uint64_t> in, unsigned reach, ox::disjoint_slice<unsigned> out) {
+  std::uint64_t bits = in[ox::thread::index_1d().get()];
+  unsigned cells[100] = {}, left[2] = {}, right[2] = {};
+  unsigned *at = cells + 50, *front = left, *back = right, *old = nullptr;
+  SEVEN(SEVEN(bits /= 2; at = bits % 2 != 0 ? at + 1 : at - 1; old = front;
+              front = (bits & 6) != 0 ? front : back; back = (bits & 6) != 0 ? back : old;))
+  at[reach] = 1;
+  front[1] = 1000;
+  unsigned sum = left[1] + 2 * right[1];
+  for (unsigned i = 0; i < 100; ++i)
+    sum += i * cells[i];
+  *out.get_mut(ox::thread::index_1d()) = sum;
+}
+// NOLINTEND(bugprone-macro-repeated-side-effects)
+
+TEST_CASE(a_long_chain_of_choices_keeps_its_address_and_its_check) {
+  std::vector<std::uint64_t> bits(64);
+  for (std::uint64_t &each : bits)
+    each = check::random_bits();
+  auto out = ox::buffer<unsigned>::zeroed(stream, 64);
+  const auto run = [&](unsigned reach) {
+    ox::launch<wander>(stream, ox::cover(64), ox::buffer<std::uint64_t>::from_host(stream, bits), reach,
+                           ox::mut(out));
+    return out.to_host(stream);
+  };
+  check::each(run(0), 64, [&](std::size_t i) {
+    unsigned place = 50, side = 0;
+    for (unsigned step = 1; step <= 49; ++step) {
+      place += (bits[i] >> step) % 2 != 0 ? 1 : -1;
+      side ^= (bits[i] >> step & 6) == 0 ? 1 : 0;
+    }
+    return place + 1000 * (1 + side);
+  });
+  check::throws({"out of bounds"}, [&] { run(100); });
 }

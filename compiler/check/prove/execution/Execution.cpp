@@ -27,6 +27,8 @@ Execution::Execution(const Kernel &K, Terms &Table)
   findDoomedBlocks();
   const SaveAndRestore Scope(Table.Assumed, &Grid.Known);
   visitBody(nullptr);
+  if (Table.isExhausted())
+    return;
   describeVariables();
   settleScopes();
 }
@@ -59,6 +61,8 @@ SmallVector<BasicBlock *> Execution::bodyOf(const Loop *L) const {
 
 void Execution::visitBody(const Loop *L) {
   for (BasicBlock *Block : bodyOf(L)) {
+    if (Table.isExhausted())
+      return;
     if (const Loop *Own = Nest.getLoopFor(Block); Own != L)
       visitLoop(*Own);
     else
@@ -213,6 +217,8 @@ void Execution::visitLoop(const Loop &L) {
     Values[&Phi] = Parts;
   }
   visitBody(&L);
+  if (Table.isExhausted())
+    return;
 
   Carried *Each = Variables.begin();
   for (PHINode &Phi : Header->phis())

@@ -38,7 +38,8 @@ struct LoopTerms {
 
 class Execution {
 public:
-  /// The kernel's loops must be natural, simplified and in LCSSA form.
+  /// The kernel's loops must be natural, simplified and in LCSSA form. It is of no use if it exhausts the
+  /// table.
   Execution(const Kernel &K, Terms &Table);
 
   /// One term, or for a pointer five. An integer's term is only congruent to it; a value of another type

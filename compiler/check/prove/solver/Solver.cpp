@@ -43,8 +43,17 @@ z3::context &Solver::context() {
   return *Context;
 }
 
+/// With hundreds, as an index from a hash may have, each of Z3's steps takes so long that a budget means
+/// nothing.
+static bool hasTooManyProducts(Term Facts) {
+  constexpr long MostProducts = 200;
+  TermSet Nodes;
+  collect(Facts, Nodes);
+  return count_if(Nodes, [](Term T) { return T->Kind == Op::Product; }) > MostProducts;
+}
+
 Answer Solver::check(Encoding &Question, unsigned Budget, Term Assumed) {
-  if (Spent >= KernelBudget)
+  if (Spent >= KernelBudget || hasTooManyProducts(Question.facts()))
     return Answer::OutOfBudget;
   const z3::check_result Result = Question.check(Budget, Assumed);
   Spent = std::max(Spent, Question.steps());

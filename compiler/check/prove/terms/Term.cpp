@@ -31,6 +31,7 @@ void Node::Profile(FoldingSetNodeID &Key) const {
 Term Terms::intern(Node New) {
   FoldingSetNodeID Key;
   New.Profile(Key);
+  Steps += 4 + New.Operands.size();
   void *Position = nullptr;
   if (const Node *Old = Index.FindNodeOrInsertPos(Key, Position))
     return Old;
@@ -163,6 +164,7 @@ Term rebuild(Term T, ArrayRef<Term> Operands) {
 }
 
 void collect(Term T, TermSet &Into) {
+  ++T->Table->Steps;
   if (Into.contains(T))
     return;
   for (const Term Operand : T->Operands)
@@ -205,6 +207,7 @@ Term Rewriter::below(Term T) {
 }
 
 Term Rewriter::operator()(Term T) {
+  ++T->Table->Steps;
   if (T.isConstant())
     return T;
   if (const Term Known = Done.lookup(T))

@@ -131,6 +131,13 @@ public:
   Term intern(Node New);
   Term intern(Op Kind, llvm::ArrayRef<Term> Operands, const Integer &Constant = {});
 
+  /// Whether so much has been done with terms that the prover should give up. The count is the same on every
+  /// machine.
+  bool isExhausted() const { return Steps > MostSteps; }
+  /// They last about five seconds. The largest kernel of the corpus takes under a million.
+  static constexpr uint64_t MostSteps = 200'000'000;
+
+  uint64_t Steps = 0;
   std::deque<Symbol> Symbols;
   /// While this is set, terms are simplified on the assumption that it holds.
   Knowledge *Assumed = nullptr;
