@@ -153,6 +153,7 @@ int main(int count, char **words) {
     gemm(stream, 4096, 4096, 4096, 1);
     linear(stream, 4096, 4096, 4096);
     other_shape(5000, 5000, 5000);
+    gemm(stream, 4001, 4003, 4005, 0.85);
     other_shape(4096, 14336, 4096);
     gemm(stream, 8192, 8192, 8192, 1);
     other_shape(16384, 16384, 16384);

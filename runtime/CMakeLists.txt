@@ -33,6 +33,7 @@ add_library(ox STATIC
   src/launch/launch.cpp
   src/launch/plan.cpp
   src/launch/tensor_map.cpp
+  src/launch/realign.cpp
   src/launch/tiles.cpp
   src/operations/autotune.cpp
   src/operations/choices.cpp

@@ -75,6 +75,13 @@ struct location {
   device *owner = nullptr;
 };
 
+/// `count` rows of `bytes` each, which start a pitch apart.
+struct row_copy {
+  u64 source = 0, target = 0;
+  u64 source_pitch, target_pitch;
+  u64 bytes, count;
+};
+
 /// Runs work in order. Calls are made by one thread at a time, but for `sync` and `done`. Work that was
 /// submitted still runs if the queue is destroyed.
 class queue {
@@ -87,6 +94,8 @@ public:
   virtual void release(u64 address) = 0;
   virtual void set_zero(u64 address, u64 bytes) = 0;
   virtual void copy(location source, location target, u64 bytes) = 0;
+  /// Within the device. Returns false if it cannot.
+  virtual bool copy_rows(const row_copy & /*rows*/) { return false; }
   virtual void launch(const launch_command &command) = 0;
   /// Lets another library submit work.
   virtual void lend(callback submit) = 0;

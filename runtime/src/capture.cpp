@@ -32,6 +32,11 @@ bool timeline::is_capturing() {
   return capture_ != nullptr || foreign_capture();
 }
 
+bool timeline::is_captured_by_another() {
+  const std::scoped_lock lock(mutex_);
+  return foreign_capture().has_value();
+}
+
 void timeline::begin_branches() {
   const std::scoped_lock lock(mutex_);
   if (capture_)

@@ -19,32 +19,35 @@ window cover_allocation(const ref<allocation> &memory, u64 address, u64 count, u
   return {memory, {.address = address, .extent = {count, 1, 1}, .element_size = element_size}};
 }
 
-window allocate_on(device_state &in, timeline &stream, allocation::kind origin, u64 count, u64 element_size) {
+std::optional<window> try_allocate_on(device_state &in, timeline &stream, allocation::kind origin, u64 count,
+                                      u64 element_size) {
   const auto memory = make_ref<allocation>(in, origin);
   if (count == 0)
     return cover_allocation(memory, 0, 0, element_size);
 
   // Until it has an address, the use must stand for any.
   const use all[] = {{&*memory, {0, ~u64{0}, true}}};
-  const auto try_once = [&] {
-    // A buffer made during a capture exists from now on, and is the same in every replay.
-    timeline::turn turn = stream.try_begin(all);
-    if (!turn)
-      turn = in.housekeeping->try_begin(all);
-    return turn->allocate(count * element_size);
-  };
+  // A buffer made during a capture exists from now on, and is the same in every replay.
+  timeline::turn turn = stream.try_begin(all);
+  if (!turn)
+    turn = in.housekeeping->try_begin(all);
+  const std::optional<u64> address = turn->allocate(count * element_size);
+  return address ? std::optional(cover_allocation(memory, *address, count, element_size)) : std::nullopt;
+}
+
+window allocate_on(device_state &in, timeline &stream, allocation::kind origin, u64 count, u64 element_size) {
   if (!is_addressable(count, element_size))
     raise_out_of_memory(in, count, element_size);
-  std::optional<u64> address = try_once();
-  if (!address) {
+  std::optional<window> memory = try_allocate_on(in, stream, origin, count, element_size);
+  if (!memory) {
     // Memory that is waiting to be freed, or lies in the pool in smaller pieces, may make up the lack.
     in.await();
     in.backend->trim();
-    address = try_once();
+    memory = try_allocate_on(in, stream, origin, count, element_size);
   }
-  if (!address)
+  if (!memory)
     raise_out_of_memory(in, count, element_size);
-  return cover_allocation(memory, *address, count, element_size);
+  return *memory;
 }
 
 void set_zero(timeline &stream, const use &target) {
@@ -123,6 +126,10 @@ window allocate(const stream &on, u64 count, u64 element_size) {
     const stream_state &s = state_of(on);
     return allocate_on(*s.device, *s.work, allocation::kind::pooled, count, element_size);
   });
+}
+
+std::optional<window> try_allocate(const stream_state &on, u64 count, u64 element_size) {
+  return try_allocate_on(*on.device, *on.work, allocation::kind::pooled, count, element_size);
 }
 
 window allocate_global(device_state &in, u64 count, u64 element_size) {

@@ -49,6 +49,8 @@ inline use use_of(const window &view, bool writes) {
 /// As `use_of`, for work that needs the memory to be on the stream's device.
 use local_use(const stream_state &on, const window &view, bool writes);
 
+/// Nothing if the memory is not to be had without waiting.
+std::optional<window> try_allocate(const stream_state &on, u64 count, u64 element_size);
 window allocate_global(device_state &in, u64 count, u64 element_size);
 
 } // namespace ox::detail

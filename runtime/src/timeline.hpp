@@ -167,6 +167,7 @@ public:
   void begin_capture(capture_log &log);
   std::unique_ptr<recording> end_capture();
   bool is_capturing();
+  bool is_captured_by_another();
   /// During a capture of ours, the work between these calls makes branches of the graph, which may nest. A
   /// branch comes after another only from the point on where their uses conflict. In another library's
   /// capture they stay in order.

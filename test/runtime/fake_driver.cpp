@@ -143,6 +143,8 @@ void cuMemFreeAsync(u64 address, stream_handle stream) {
 void cuMemcpyAsync(u64 target, u64 source, std::size_t bytes, stream_handle stream) {
   enqueue(stream, [=] { std::memcpy(to_pointer(target), to_pointer(source), bytes); });
 }
+/// Only a launch of real code for sm_90a asks for it.
+result cuMemcpy2DAsync(const copy_2d *, stream_handle) { return invalid_value; }
 void cuMemcpyPeerAsync(u64 target, context_handle, u64 source, context_handle, std::size_t bytes,
                        stream_handle stream) {
   cuMemcpyAsync(target, source, bytes, stream);

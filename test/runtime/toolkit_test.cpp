@@ -13,6 +13,8 @@ OX_CUDA_CONSTANTS(OX_COMPARE)
 
 static_assert(sizeof(pool_properties) == sizeof(CUmemPoolProps) &&
               offsetof(pool_properties, location_type) == offsetof(CUmemPoolProps, location));
+static_assert(sizeof(copy_2d) == sizeof(CUDA_MEMCPY2D) &&
+              offsetof(copy_2d, target.address) == offsetof(CUDA_MEMCPY2D, dstDevice));
 static_assert(sizeof(launch_attribute) == sizeof(CUlaunchAttribute) &&
               offsetof(launch_attribute, values) == offsetof(CUlaunchAttribute, value));
 static_assert(sizeof(launch_config) == sizeof(CUlaunchConfig) &&

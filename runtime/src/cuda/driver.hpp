@@ -57,6 +57,7 @@ using executable_handle = struct executable_object *;
   X(pool_release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4) \
   X(allocation_pinned, CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
   X(location_device, CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(memory_unified, CU_MEMORYTYPE_UNIFIED, 4) \
   X(host_portable, CU_MEMHOSTALLOC_PORTABLE, 1) \
   X(host_mapped, CU_MEMHOSTALLOC_DEVICEMAP, 2) \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1) \
@@ -79,6 +80,19 @@ struct pool_properties {
   int allocation_type, handle_types, location_type, location_id;
   void *security;
   unsigned char reserved[64];
+};
+
+/// CUDA_MEMCPY2D
+struct copy_2d {
+  struct side {
+    std::size_t x = 0, y = 0;
+    int memory_type = memory_unified;
+    void *host = nullptr;
+    u64 address = 0;
+    void *array = nullptr;
+    std::size_t pitch = 0;
+  } source, target;
+  std::size_t row_bytes, rows;
 };
 
 /// CUlaunchAttribute
@@ -133,6 +147,7 @@ struct kernel_node {
   X(cuMemAllocFromPoolAsync, , (u64 *, std::size_t, pool_handle, stream_handle)) \
   X(cuMemFreeAsync, , (u64, stream_handle)) \
   X(cuMemcpyAsync, , (u64, u64, std::size_t, stream_handle)) \
+  X(cuMemcpy2DAsync, _v2, (const copy_2d *, stream_handle)) \
   X(cuMemcpyPeerAsync, , (u64, context_handle, u64, context_handle, std::size_t, stream_handle)) \
   X(cuMemsetD8Async, , (u64, unsigned char, std::size_t, stream_handle)) \
   X(cuPointerGetAttribute, , (void *, int, u64)) \

@@ -168,6 +168,18 @@ public:
     else
       OX_CUDA_IN(*device_, cuMemcpyAsync, target.address, source.address, bytes, stream_);
   }
+  bool copy_rows(const row_copy &rows) override {
+    const copy_2d request{{.address = rows.source, .pitch = rows.source_pitch},
+                          {.address = rows.target, .pitch = rows.target_pitch},
+                          rows.bytes,
+                          rows.count};
+    const auto current = device_->enter();
+    // The driver may refuse a pitch that is not its own choice.
+    const result code = api_.cuMemcpy2DAsync(&request, stream_);
+    if (code != invalid_value)
+      api_.check(code, "cuMemcpy2DAsync");
+    return code == success;
+  }
 
   [[gnu::hot]] void launch(const launch_command &command) override {
     fill_header(command);

@@ -1,10 +1,12 @@
 // The launch of a Tile kernel: the checks of its tensors, their geometry, and the grid that follows from it.
 #include "launch/arguments.hpp"
 #include "launch/plan.hpp"
+#include "launch/realign.hpp"
 #include "report.hpp"
 #include "tensor.hpp"
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <ox/detail/tensor_request.hpp>
 #include <ox/detail/tile_argument.hpp>
 
@@ -29,6 +31,15 @@ bool is_aligned(const strided &tensor) {
   return true;
 }
 
+tensor_geometry geometry_of(const strided &tensor) {
+  tensor_geometry geometry{};
+  geometry.rank = tensor.extent.rank;
+  geometry.aligned = is_aligned(tensor) ? 1 : 0;
+  std::ranges::copy(tensor.extent.of, geometry.extent);
+  std::ranges::copy(tensor.stride.of, geometry.stride);
+  return geometry;
+}
+
 class tile_launch {
 public:
   tile_launch(arguments &given, const abi::tile_kernel &tiles, std::span<const strided *const> tensors)
@@ -44,9 +55,30 @@ public:
     return count_of(grid_);
   }
 
+  /// Once all is checked: gives the kernel copies of the inputs that it wants to read with TMA but could not.
+  /// Returns all that the launch then uses.
+  std::span<const use> realign_inputs(const stream_state &on, std::span<const use> given) {
+    for (const abi::tile_map &map : std::span(tiles_.maps, tiles_.map_count)) {
+      const abi::parameter &entry = kernel_.parameters[map.parameter];
+      if (entry.kind != abi::parameter_kind::input || is_aligned(tensor_at(map.parameter)))
+        continue;
+      if (const std::optional<strided> copy = realign(on, tensor_at(map.parameter))) {
+        if (copies_.empty())
+          uses_.assign(given.begin(), given.end());
+        copies_.emplace(map.parameter, *copy);
+        uses_.push_back(use_of(copy->elements, false));
+        const u64 span[] = {copy->elements.shape.address, copy->elements.shape.extent[0]};
+        static_assert(sizeof span == sizeof(abi::view<1>));
+        std::memcpy(block_ + entry.offset, span, sizeof span);
+        store(entry, geometry_of(*copy));
+      }
+    }
+    return copies_.empty() ? given : uses_;
+  }
+
   void encode_maps(device &on) const {
     for (const abi::tile_map &map : std::span(tiles_.maps, tiles_.map_count))
-      if (const strided &tensor = *tensors_[map.parameter]; is_aligned(tensor))
+      if (const strided &tensor = tensor_at(map.parameter); is_aligned(tensor))
         on.encode(request_for(tensor, map.box_rows), block_ + map.offset);
   }
 
@@ -70,6 +102,11 @@ public:
 private:
   [[nodiscard]] const char *name(u32 position) const { return kernel_.parameters[position].name; }
 
+  [[nodiscard]] const strided &tensor_at(u32 position) const {
+    const auto copy = copies_.find(position);
+    return copy == copies_.end() ? *tensors_[position] : copy->second;
+  }
+
   /// See `abi::tile_kernel::may_pair`.
   [[nodiscard]] bool has_even_tiles() const {
     const u32 rank = grid_.rank;
@@ -81,7 +118,7 @@ private:
   /// gain.
   [[nodiscard]] bool has_ragged_lines() const {
     return std::ranges::any_of(std::span(tiles_.maps, tiles_.map_count), [&](const abi::tile_map &map) {
-      const strided &tensor = *tensors_[map.parameter];
+      const strided &tensor = tensor_at(map.parameter);
       const layout &shape = tensor.elements.shape;
       return kernel_.parameters[map.parameter].kind == abi::parameter_kind::input &&
              (shape.address | tensor.stride.of[tensor.extent.rank - 2] * shape.element_size) %
@@ -102,15 +139,15 @@ private:
       refuse(kernel_, "the output '", entry.name, "' overlaps itself: it has the shape ",
              describe(tensor->extent), " and the strides ", describe(tensor->stride));
 
-    tensor_geometry geometry{};
-    geometry.rank = parameter.rank;
-    geometry.aligned = is_aligned(*tensor) ? 1 : 0;
-    std::ranges::copy(tensor->extent.of, geometry.extent);
-    std::ranges::copy(tensor->stride.of, geometry.stride);
+    tensor_geometry geometry = geometry_of(*tensor);
     if (parameter.tile[0] != 0) {
       partition(parameter, *tensor);
       std::ranges::transform(grid_.of, geometry.tiles, [](u64 count) { return static_cast<u32>(count); });
     }
+    store(entry, geometry);
+  }
+
+  void store(const abi::parameter &entry, const tensor_geometry &geometry) const {
     std::memcpy(block_ + entry.offset + sizeof(abi::view<1>), &geometry, sizeof geometry);
   }
 
@@ -175,6 +212,8 @@ private:
   std::byte *block_;
   axes grid_;
   u32 first_output_ = 0;
+  std::map<u32, strided> copies_;
+  std::vector<use> uses_;
 };
 
 } // namespace
@@ -195,12 +234,14 @@ void launch_tiles(const stream &on, const kernel_call &call, const strided *cons
       grid.dynamic_shared = tiles->dynamic_shared_sm_90a;
     plan checked = make_plan(*target.device, given.kernel(), grid, true);
     given.complete(*target.device, checked.grid);
+    std::span<const use> uses = given.uses();
     bool paired = false;
     if (on_sm_90a && tiles->producer_threads != 0) {
+      uses = launch.realign_inputs(target, uses);
       launch.encode_maps(*target.device->backend);
       paired = launch.make_persistent(checked, target.device->info());
     }
-    target.work->begin(given.uses()).launch(*checked.code, checked.grid, given.block(), paired);
+    target.work->begin(uses).launch(*checked.code, checked.grid, given.block(), paired);
   });
 }
 

@@ -109,6 +109,28 @@ TEST_CASE(strided_factors) {
   }
 }
 
+// On sm_90a the launch copies such a factor into aligned rows, if they are evenly spaced.
+TEST_CASE(large_factors_with_odd_rows) {
+  gemm<bf16, 128, 16>(stream, 131, 17, 2001);
+
+  const matrix<bf16> a(3 * 70, 301), b(299, 9);
+  const auto left = a.shaped(3, 70, 301).sync_on(stream);
+  const auto right = b.tensor().sync_on(stream);
+  for (const size_t rows : {70, 69}) {
+    const auto step =
+        ox::op<OX_DEDUCE(ox::kernels::gemm)>(ox::zeros<float>(3, rows, 9).partition<1, 64, 32>(),
+                                             left.slice(1, 0, rows).slice(2, 1, 299), right)
+            .first()
+            .unpartition()
+            .capture_on(stream);
+    step.replay(stream);
+    check::each(step.result().to_host().sync_on(stream), 3 * rows * 9, [&](size_t i) {
+      return dot([&](size_t j) { return a(i / 9 / rows * 70 + i / 9 % rows, j + 1); },
+                 [&](size_t j) { return b(j, i % 9); }, 299);
+    });
+  }
+}
+
 /// The left factor stays in registers around the loop, beside another that changes.
 [[kernel]] void chained(ox::tile_out<float, 128, 32> c, ox::tensor_view<const bf16, 2> a,
                         ox::tensor_view<const bf16, 2> b) {
