@@ -276,9 +276,10 @@ bool always_acts(std::string_view name) {
          name == "cuMemFree" || name == "cuMemFreeHost" || name == "cuStreamEndCapture";
 }
 
+/// A launch answers with an error instead, which the runtime expects.
 bool needs_context(std::string_view name) {
   return !always_acts(name) && !name.starts_with("cuDevice") && !name.ends_with("Current") &&
-         name != "cuInit";
+         name != "cuInit" && name != "cuLaunchKernelEx";
 }
 
 bool ruins_strict_capture(std::string_view name) {

@@ -22,6 +22,7 @@ template <int Rank, class T = bf16> using in = ox::tensor_view<const T, Rank>;
 
 // PTX-DAG: cp.async.bulk.tensor.2d
 // PTX-DAG: .multicast::cluster
+// PTX-DAG: cluster_nctarank
 // PTX-DAG: cp.async.bulk.tensor.2d.global.shared
 // PTX-DAG: wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16
 // PTX-DAG: wgmma.wait_group.sync.aligned 1;
