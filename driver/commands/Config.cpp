@@ -17,6 +17,10 @@ Expected<int> configCommand(const Installation &Home, ArrayRef<std::string> Argu
       return Failure;
   }
 
+  // The driver names the file for a stage, and has no part in a command that calls Clang itself.
+  if (Ox.emit() != Stage::None)
+    return createStringError("--ox-emit works only when oxcc compiles, as in 'oxcc --ox-emit=ptx FILE'");
+
   const StringRef Choices = "the choices are --cflags, --libs, --cxx, --toolchain, --version";
   if (Queries.empty())
     return createStringError("say what to print; " + Choices);
