@@ -1,7 +1,7 @@
 // Works around a fault of LLVM 22. The loop vectoriser and loop-load-elim assume that a counter under an
 // extension does not wrap, and test that in front of the loop. SCEVWrapPredicate::implies takes the test of a
 // wide counter to cover a narrower one, so `a[base + ((i + t) & 63)]` may be read straight past the mask.
-// LLVM's own mend is https://github.com/llvm/llvm-project/pull/191498.
+// An LLVM in which that function gives up on a wider counter needs none of this.
 #ifndef OX_BACKEND_CPU_WRAPPING_H
 #define OX_BACKEND_CPU_WRAPPING_H
 
