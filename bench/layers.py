@@ -144,7 +144,7 @@ def cutile(kernel: str, tensors: Sequence[Any], grids: Callable[..., list[tuple[
         call("cuModuleGetFunction", ctypes.byref(function), module, kernel.encode())
         _, constants, *hints = cubin.stem.split()
         for x, y in grids(*map(int, constants.split("x"))):
-            settings[" ".join([constants, *hints, f"{x * y} blocks"])] = functools.partial(
+            settings[", ".join([f"sizes {constants}", *hints, f"{x * y:,} blocks"])] = functools.partial(
                 call, "cuLaunchKernel", function, x, y, 1, 1, 1, 1, 0, stream(), addresses, None
             )
     return settings or f"there is no cubin for {kernel} in {folder}"
@@ -232,7 +232,8 @@ def attend(causal: bool) -> None:
 
     problem.against("cuTile", 1, lambda: cutile("attention", [each.flatten(0, 1) for each in tensors], grids))
     problem.ours = ours_again
-    problem.against("cuDNN", 0.92, lambda: {str(torch.backends.cudnn.version()): cudnn})
+    major, minor = divmod((torch.backends.cudnn.version() or 0) // 100, 100)
+    problem.against("cuDNN", 0.92, lambda: {f"version {major}.{minor}": cudnn})
 
 
 def attention() -> None:
