@@ -13,6 +13,10 @@ class TargetMachine;
 
 namespace ox {
 
+/// Leaves each loop one entry. LLVM's pass mixes up the targets of a branch that has two in the same cycle,
+/// so such edges get blocks of their own first.
+inline constexpr llvm::StringLiteral MakeReducible = "lower-switch,break-crit-edges,fix-irreducible";
+
 class PassRunner {
 public:
   explicit PassRunner(llvm::TargetMachine *Target = nullptr);

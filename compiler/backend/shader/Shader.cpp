@@ -92,7 +92,8 @@ static void lower(Job &J) {
   lowerMemory(J);
   J.Passes.run(J.F, "early-cse,instcombine<no-verify-fixpoint>,simplifycfg");
   expandOperations(J);
-  J.Passes.run(J.F, "lower-switch,fix-irreducible,unreachableblockelim");
+  J.Passes.run(J.F, MakeReducible);
+  J.Passes.run(J.F, "unreachableblockelim");
   splitIntoWords(J);
   if (J.Failed)
     return;

@@ -24,7 +24,7 @@ static void normaliseLoops(Function &F, PassRunner &Passes) {
   EliminateUnreachableBlocks(F);
   ReversePostOrderTraversal<const Function *> Order(&F);
   if (containsIrreducibleCFG<const BasicBlock *>(Order, LoopInfo(DominatorTree(F))))
-    Passes.run(F, "lower-switch,fix-irreducible");
+    Passes.run(F, MakeReducible);
   Passes.run(F, "loop-simplify,lcssa");
 }
 

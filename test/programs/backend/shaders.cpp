@@ -188,6 +188,25 @@ TEST_CASE(any_control_flow) {
   });
 }
 
+TEST_CASE(one_branch_to_both_entries_of_a_loop) {
+  compare(stream, [](uint64_t a, uint64_t b) {
+    auto x = static_cast<uint32_t>(a);
+    volatile uint32_t steps = 0;
+    if (b & 1)
+      goto add;
+  triple:
+    x = x * 3 + 1;
+  add:
+    x += 5;
+    steps = steps + 1;
+    if (steps == 6)
+      return std::array{x};
+    if (x & 4)
+      goto triple;
+    goto add;
+  });
+}
+
 [[kernel, launch_contract(domain = 1, block = {96})]]
 void warps_apart(ox::slice<const unsigned> rounds, ox::disjoint_slice<unsigned> out) {
   const unsigned t = ox::thread::local_x();
