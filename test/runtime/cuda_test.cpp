@@ -1,6 +1,8 @@
 #include "cuda/device.hpp"
 #include "fixture.hpp"
+#include "launch/realign.hpp"
 #include <ox/hardware/tensor_map.hpp>
+#include <ox/make_tensor.hpp>
 
 namespace ox::test {
 namespace {
@@ -250,6 +252,14 @@ TEST_F(Cuda, ATensorMapIsOrderedLikeAView) {
   EXPECT_EQ(driver.count("cuStreamWaitEvent"), 1U);
 }
 
+/// Only a launch of real code for sm_90a does this by itself.
+void realign_odd_rows(const stream &on) {
+  constexpr std::size_t rows = 2, cols = 8193;
+  const auto odd = buffer<int>::zeroed(on, rows * cols);
+  (void)detail::realign(detail::state_of(on),
+                        detail::tensor_over(detail::window_of(odd), {2, {rows, cols}}, nullptr));
+}
+
 constinit global<int> injected_counter;
 
 /// Makes every kind of driver call, and returns what should be all 9.
@@ -265,6 +275,7 @@ std::vector<int> use_everything(const fake_driver &driver) {
   ready.launch(first.borrow_stream(s.native()), in, mut(total));
   (void)buffer<int>::borrow(first, in.native(), 2);
   launch_with_map(s, in);
+  realign_odd_rows(s);
   other.wait(s.record());
   graph work = graph::capture(s, [&] { ready.launch(s, in, mut(total)); });
   work.replay(other);

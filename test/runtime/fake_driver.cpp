@@ -143,8 +143,11 @@ void cuMemFreeAsync(u64 address, stream_handle stream) {
 void cuMemcpyAsync(u64 target, u64 source, std::size_t bytes, stream_handle stream) {
   enqueue(stream, [=] { std::memcpy(to_pointer(target), to_pointer(source), bytes); });
 }
-/// Only a launch of real code for sm_90a asks for it.
-result cuMemcpy2DAsync(const copy_2d *, stream_handle) { return invalid_value; }
+void cuMemcpy2DAsync(const copy_2d *rows, stream_handle stream) {
+  for (std::size_t row = 0; row < rows->rows; ++row)
+    cuMemcpyAsync(rows->target.address + row * rows->target.pitch,
+                  rows->source.address + row * rows->source.pitch, rows->row_bytes, stream);
+}
 void cuMemcpyPeerAsync(u64 target, context_handle, u64 source, context_handle, std::size_t bytes,
                        stream_handle stream) {
   cuMemcpyAsync(target, source, bytes, stream);
