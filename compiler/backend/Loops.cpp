@@ -2,6 +2,7 @@
 #include "backend/Checks.h"
 #include "backend/Prepare.h"
 #include "core/Math.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -45,6 +46,24 @@ static uint64_t copiesAskedFor(const Loop &L, uint64_t Trips) {
   return Count != 0 && (Trips == 0 || Count < Trips) ? Count : Trips;
 }
 
+/// Whether the loop chooses between two pointers into a local array that both come from its last such choice.
+/// Unrolled, it would be a chain whose ways double with each trip; see check/Choices.h.
+static bool repeatsChoice(const Loop &L) {
+  const auto FeedsBothArms = [&](const Instruction &Choice) {
+    if (!isa<SelectInst>(Choice) || !Choice.getType()->isPointerTy() ||
+        none_of(objectsOf(&Choice), IsaPred<AllocaInst>))
+      return false;
+    SmallSetVector<const Value *, 8> Derived;
+    Derived.insert(&Choice);
+    for (unsigned I = 0; I < Derived.size(); ++I)
+      for (const User *By : Derived[I]->users())
+        if (isa<GetElementPtrInst, PHINode, SelectInst>(By) && L.contains(cast<Instruction>(By)))
+          Derived.insert(By);
+    return Derived.contains(Choice.getOperand(1)) && Derived.contains(Choice.getOperand(2));
+  };
+  return any_of(L.blocks(), [&](const BasicBlock *Block) { return any_of(*Block, FeedsBothArms); });
+}
+
 namespace {
 class FullUnrolling {
 public:
@@ -71,7 +90,8 @@ public:
 
     constexpr uint64_t ArrayBonus = 8;
     const uint64_t Trips = tripCount(L), Unrolled = Trips * std::max<uint64_t>(Result.Cost, 1);
-    if (hasPragma(L) && copiesAskedFor(L, Trips) * std::max<uint64_t>(Result.Cost, 1) > MostUnrolled)
+    if ((hasPragma(L) && copiesAskedFor(L, Trips) * std::max<uint64_t>(Result.Cost, 1) > MostUnrolled) ||
+        repeatsChoice(L))
       L.setLoopID(withLoopFlag(L.getHeader()->getContext(), L.getLoopID(), "llvm.loop.unroll.disable"));
     const uint64_t Limit = indexesOwnArray(L) ? Budget * ArrayBonus : Result.KeepsLoop ? 0 : Budget;
     if (Trips == 0 || hasUnrollTransformation(&L) == TM_SuppressedByUser ||

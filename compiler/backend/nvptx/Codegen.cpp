@@ -285,6 +285,7 @@ Expected<PtxModule> generatePtx(const DeviceModule &Device, const Unit &Contents
   if (Error Failure = linkLibraries(M, Target, Opts, Linked))
     return Failure;
   Passes.run(M, "always-inline,globaldce");
+  moveTablesToGlobalMemory(M);
   for (Function &F : M) {
     if (F.isDeclaration())
       continue;

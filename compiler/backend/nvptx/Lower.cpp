@@ -291,4 +291,18 @@ void lowerGlobalRegions(Function &F, const Kernel &K) {
   });
 }
 
+void moveTablesToGlobalMemory(Module &M) {
+  for (GlobalVariable &Table : make_early_inc_range(M.globals())) {
+    if (Table.getAddressSpace() != 0 || !Table.hasLocalLinkage())
+      continue;
+    auto *Moved =
+        new GlobalVariable(M, Table.getValueType(), Table.isConstant(), Table.getLinkage(),
+                           Table.getInitializer(), "", &Table, GlobalValue::NotThreadLocal, GlobalSpace);
+    Moved->copyAttributesFrom(&Table);
+    Moved->takeName(&Table);
+    Table.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(Moved, Table.getType()));
+    Table.eraseFromParent();
+  }
+}
+
 } // namespace ox

@@ -25,6 +25,10 @@ void lowerPrintf(llvm::Function &F);
 /// Lowers the remaining bases, and makes the most of what is known of the regions.
 void lowerGlobalRegions(llvm::Function &F, const Kernel &K);
 
+/// Must precede the inference of address spaces, which takes a pointer that comes from generic constants
+/// alone for one into any space that it meets.
+void moveTablesToGlobalMemory(llvm::Module &M);
+
 /// Atomic operations on a thread's own variables become plain ones, which PTX demands.
 void lowerLocalAtomics(llvm::Function &F);
 /// LLVM drops the scope and the order of a read-modify-write, so these become inline PTX.

@@ -352,7 +352,7 @@ TEST_CASE(a_long_chain_of_choices_keeps_its_address_and_its_check) {
   auto out = ox::buffer<unsigned>::zeroed(stream, 64);
   const auto run = [&](unsigned reach) {
     ox::launch<wander>(stream, ox::cover(64), ox::buffer<std::uint64_t>::from_host(stream, bits), reach,
-                           ox::mut(out));
+                       ox::mut(out));
     return out.to_host(stream);
   };
   check::each(run(0), 64, [&](std::size_t i) {
@@ -364,4 +364,59 @@ TEST_CASE(a_long_chain_of_choices_keeps_its_address_and_its_check) {
     return place + 1000 * (1 + side);
   });
   check::throws({"out of bounds"}, [&] { run(100); });
+}
+
+constexpr unsigned primes[] = {2, 3, 5, 7};
+
+[[kernel, launch_contract(domain = 1, block = {64})]] void table_or_own(ox::disjoint_slice<unsigned> out) {
+  const auto i = ox::thread::index_1d();
+  const auto n = static_cast<unsigned>(i.get());
+  unsigned own[] = {n, n + 1, n + 2, n + 3};
+  own[n / 16 % 4] = 1000;
+  const unsigned *fixed = n % 2 != 0 ? primes + 1 : primes + 2, *moving = primes + n % 2;
+  *out.get_mut(i) =
+      ((n & 2) != 0 ? fixed : own)[n / 8 % 2] * *fixed + ((n & 4) != 0 ? moving : own)[n / 8 % 2];
+}
+
+TEST_CASE(a_choice_between_a_table_and_a_local_array) {
+  auto out = ox::buffer<unsigned>::zeroed(stream, 64);
+  ox::launch<table_or_own>(stream, ox::cover(64), ox::mut(out));
+  check::each(out.to_host(stream), 64, [](std::size_t n) {
+    const std::size_t k = n / 8 % 2, own = k == n / 16 ? 1000 : n + k, first = 2 - n % 2;
+    return ((n & 2) != 0 ? primes[first + k] : own) * primes[first] +
+           ((n & 4) != 0 ? primes[n % 2 + k] : own);
+  });
+}
+
+[[kernel, launch_contract(domain = 1, block = {64})]]
+void leapfrog(ox::slice<const std::uint64_t> in, ox::disjoint_slice<unsigned> out) {
+  const std::uint64_t bits = in[ox::thread::index_1d().get()];
+  unsigned left[100] = {}, right[100] = {};
+  unsigned *front = left, *back = right;
+  for (int step = 0; step < 40; ++step) {
+    unsigned *const near = front + 1, *const far = back + 2;
+    const bool stays = (bits >> step) % 2 != 0;
+    front = stays ? near : far;
+    back = stays ? far : near;
+  }
+  *front = 1;
+  unsigned sum = 0;
+  for (unsigned i = 0; i < 100; ++i)
+    sum += i * left[i] + (100 + i) * right[i];
+  *out.get_mut(ox::thread::index_1d()) = sum;
+}
+
+TEST_CASE(a_loop_of_choices_is_not_made_a_chain) {
+  std::vector<std::uint64_t> bits(64);
+  std::ranges::generate(bits, check::random_bits);
+  auto out = ox::buffer<unsigned>::zeroed(stream, 64);
+  ox::launch<leapfrog>(stream, ox::cover(64), ox::buffer<std::uint64_t>::from_host(stream, bits),
+                       ox::mut(out));
+  check::each(out.to_host(stream), 64, [&](std::size_t i) {
+    std::pair<unsigned, unsigned> at(0, 100);
+    for (int step = 0; step < 40; ++step)
+      at = (bits[i] >> step) % 2 != 0 ? std::pair(at.first + 1, at.second + 2)
+                                      : std::pair(at.second + 2, at.first + 1);
+    return at.first;
+  });
 }
