@@ -130,8 +130,8 @@ TEST(Abi, KeepsWhatTileKernelsAndTensorsAdd) {
   using m = abi::tile_map;
   EXPECT_EQ(layout_of(&m::parameter, &m::offset, &m::box_rows), (numbers{12, 0, 4, 8}));
   using g = detail::tensor_geometry;
-  EXPECT_EQ(layout_of(&g::extent, &g::stride, &g::tiles, &g::rank, &g::aligned),
-            (numbers{112, 0, 40, 80, 100, 104}));
+  EXPECT_EQ(layout_of(&g::extent, &g::stride, &g::tiles, &g::rank, &g::aligned, &g::last_rows_first),
+            (numbers{112, 0, 40, 80, 100, 104, 108}));
   using s = detail::strided;
   EXPECT_EQ(layout_of(&s::elements, &s::extent, &s::stride), (numbers{160, 0, 64, 112}));
   EXPECT_EQ(layout_of(&detail::axes::rank, &detail::axes::of), (numbers{48, 0, 8}));

@@ -20,7 +20,6 @@
 using namespace llvm;
 using ox::detail::coordinate;
 using ox::detail::tile_channel;
-using ox::detail::tile_pairing;
 using ox::detail::tile_role;
 
 namespace ox {
@@ -160,7 +159,8 @@ private:
     Thread = special("tid.x");
     Warp = createWarpNumber(Builder, Thread);
     Value *Blocks = Plan.MayPair ? special("cluster_nctarank") : Builder.getInt32(1);
-    readGrid(Builder.CreateICmpNE(Blocks, Builder.getInt32(1)));
+    IsPaired = Builder.CreateICmpNE(Blocks, Builder.getInt32(1));
+    countTiles();
 
     when(Builder.CreateICmpEQ(Thread, Builder.getInt32(detail::tile_threads)), [&] {
       for (const abi::tile_map &Map : K.Tiles->Maps)
@@ -183,31 +183,25 @@ private:
   }
 
   /// All outputs have the same tiles.
-  void readGrid(Value *Paired) {
+  void countTiles() {
     const abi::tensor &Output =
         *find_if(K.Tiles->Tensors, [](const abi::tensor &Each) { return Each.tile[0] != 0; });
     const size_t Counts = K.Parameters[Output.parameter].Offset + sizeof(abi::view<1>) +
                           offsetof(detail::tensor_geometry, tiles);
-    Value *Rows = Tiles = Builder.getInt32(1);
+    Tiles = Builder.getInt32(1);
     for (const unsigned Axis : seq(Output.rank)) {
       Value *Count =
           createFixedLoad(Builder, Builder.getInt32Ty(), F.getArg(0), Counts + Axis * sizeof(abi::u32));
       Tiles = Builder.CreateMul(Tiles, Count);
-      Rows = Axis + 2 == Output.rank ? Count : Rows;
     }
-    const auto Named = [&](tile_pairing How) { return Builder.getInt32(static_cast<unsigned>(How)); };
-    Value *Kind = Builder.CreateSelect(Builder.CreateICmpEQ(Rows, Builder.getInt32(1)),
-                                       Named(tile_pairing::same_rows), Named(tile_pairing::same_columns));
-    IsPaired = Paired;
-    Pairing = Builder.CreateSelect(Paired, Kind, Named(tile_pairing::none));
   }
 
   void initialize(Value *State, const Channel &From) {
-    const tile_channel Start{
-        From.Memory, From.Stages, From.Signals, Memory.Stop, tile_pairing::none, 0, 0, 0};
+    const tile_channel Start{From.Memory, From.Stages, From.Signals, Memory.Stop, 0, 0, 0, 0};
     for (const auto [Position, Word] : enumerate(bit_cast<std::array<abi::u32, sizeof Start / 4>>(Start)))
       Builder.CreateStore(Builder.getInt32(Word), member(State, 4 * Position));
-    Builder.CreateStore(Pairing, member(State, offsetof(tile_channel, pairing)));
+    Builder.CreateStore(Builder.CreateZExt(IsPaired, Builder.getInt32Ty()),
+                        member(State, offsetof(tile_channel, paired)));
   }
 
   /// LLVM would move all that follows from this value out of the loop over tiles, and so fill the registers.
@@ -319,7 +313,7 @@ private:
   const Roles &Plan;
   IRBuilder<> Builder;
   Value *Shared = nullptr, *Thread = nullptr, *Warp = nullptr;
-  Value *Tiles = nullptr, *IsPaired = nullptr, *Pairing = nullptr;
+  Value *Tiles = nullptr, *IsPaired = nullptr;
 };
 
 } // namespace

@@ -14,7 +14,8 @@ namespace ox::detail {
 
 namespace {
 
-constexpr u64 vector_bytes = 16, swizzle_bytes = 128, most_tiles = (u64{1} << 32) / tile_threads;
+constexpr u64 vector_bytes = 16, swizzle_bytes = 128, matrix_rows = 64,
+              most_tiles = (u64{1} << 32) / tile_threads;
 
 /// See `tensor_geometry::aligned`.
 bool is_aligned(const strided &tensor) {
@@ -110,7 +111,15 @@ private:
   /// See `abi::tile_kernel::may_pair`.
   [[nodiscard]] bool has_even_tiles() const {
     const u32 rank = grid_.rank;
-    return rank >= 2 && grid_.of[grid_.of[rank - 2] == 1 ? rank - 1 : rank - 2] % 2 == 0;
+    return rank >= 2 && grid_.of[rank - 2] * grid_.of[rank - 1] % 2 == 0;
+  }
+
+  /// Such kernels start with the last rows, which take longest under a causal mask. Others start with the
+  /// first, since memory is a little faster in that order.
+  [[nodiscard]] bool writes_matrices() const {
+    return std::ranges::any_of(std::span(tiles_.tensors, tiles_.tensor_count), [](const abi::tensor &each) {
+      return each.rank >= 2 && each.tile[each.rank - 2] >= matrix_rows;
+    });
   }
 
   /// A box's row that straddles two lines of the L2 cache takes two requests. Only then does the cache hold
@@ -143,6 +152,7 @@ private:
     if (parameter.tile[0] != 0) {
       partition(parameter, *tensor);
       std::ranges::transform(grid_.of, geometry.tiles, [](u64 count) { return static_cast<u32>(count); });
+      geometry.last_rows_first = writes_matrices() ? 1 : 0;
     }
     store(entry, geometry);
   }

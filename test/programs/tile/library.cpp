@@ -30,6 +30,22 @@ TEST_CASE(linear_with_gelu) {
       2e-3);
 }
 
+// Only the last tile is cut short, in the middle of a run. With an offset none is aligned.
+TEST_CASE(add_of_an_odd_length) {
+  constexpr size_t count = 2 * 1024 + 7, room = count + 9;
+  const matrix<bf16> x(1, room, -60, 60);
+  const auto input = x.shaped(room).sync_on(stream);
+  for (const size_t first : {0, 1}) {
+    auto whole = ox::ones<bf16>(room).sync_on(stream).into_buffer();
+    ox::op<OX_DEDUCE(kernels::add)>(
+        ox::from_buffer(ox::mut(whole), room).slice(0, first, count).partition<1024>(),
+        input.slice(0, first, count), input.slice(0, 8, count))
+        .sync_on(stream);
+    check::each(whole.to_host(stream), room,
+                [&](size_t i) { return i - first < count ? x(0, i) + x(0, i - first + 8) : 1; });
+  }
+}
+
 TEST_CASE(softmax_and_norms) {
   constexpr size_t rows = 5, cols = 1000;
   const matrix<float> x(rows, cols, -2, 6), weight(1, cols), bias(1, cols);

@@ -416,3 +416,25 @@ TEST_CASE(several_outputs_and_any_strides) {
   checks(whole.slice(0, 3, 1).slice(1, 0, cols).broadcast(rows, cols), 0,
          [&](size_t, size_t c) { return x(3, c); });
 }
+
+[[kernel]] void copy_and_sum(ox::tile_out<float, 64, 64> copy, ox::tile_out<float, 1, 64> sums,
+                             ox::tensor_view<const float, 2> x) {
+  const auto values = ox::load_like(x, copy);
+  copy.store(values);
+  sums.store(ox::reduce_sum<0>(values));
+}
+
+TEST_CASE(outputs_of_both_layouts_get_the_same_tile) {
+  constexpr size_t side = 64, tiles = 3;
+  const matrix<float> x(tiles * side, side);
+  auto [copy, sums, same] =
+      ox::op<copy_and_sum>(ox::zeros<float>(x.rows, side).partition<side, side>(),
+                           ox::zeros<float>(tiles, side).partition<1, side>(), x.tensor())
+          .sync_on(stream);
+  check::each(std::move(sums).unpartition().to_host().sync_on(stream), tiles * side, [&](size_t i) {
+    float sum = 0;
+    for (size_t r = 0; r < side; ++r)
+      sum += x(i / side * side + r, i % side);
+    return sum;
+  });
+}

@@ -46,11 +46,12 @@ TEST_CASE(every_trip_count) {
   }
 }
 
-// Blocks are paired along rows, paired along columns, not paired, and without TMA.
+// Blocks are paired along rows, along columns, both ways in turn, not at all, and without TMA.
 TEST_CASE(rings_go_on_from_tile_to_tile) {
   gemm<bf16, 128, 16>(stream, 8, 16 * many(context, 4), 200);
   gemm<bf16, 128, 16>(stream, 136, 16 * many(context, 1), 200);
-  gemm<bf16, 128, 16>(stream, 264, 16 * many(context, 1), 72);
+  gemm<bf16, 128, 16>(stream, 264, 16 * (many(context, 1) & ~size_t{1}), 72);
+  gemm<bf16, 128, 16>(stream, 264, 16 * (many(context, 1) | 1), 72);
   gemm<bf16, 128, 16>(stream, 130, 16 * many(context, 1) - 1, 131);
 }
 
@@ -107,6 +108,22 @@ TEST_CASE(strided_factors) {
                  131);
     });
   }
+}
+
+// All tiles but the last of a row leave in whole runs, or by TMA, and none may write beyond the slice.
+TEST_CASE(aligned_rows_of_an_odd_length) {
+  constexpr size_t rows = 72, cols = 259, wide = 264;
+  const matrix<ox::half> a(8, rows), b(8, cols);
+  auto whole = ox::ones<bf16>(rows, wide).sync_on(stream).into_buffer();
+  ox::op<OX_DEDUCE(ox::kernels::gemm<stored::transposed, stored::plain>)>(
+      ox::from_buffer(ox::mut(whole), rows, wide).slice(1, 0, cols).partition<64, 128>(), a.tensor(),
+      b.tensor())
+      .sync_on(stream);
+  check::each(whole.to_host(stream), rows * wide, [&](size_t i) {
+    return i % wide >= cols
+               ? 1
+               : dot([&](size_t j) { return a(j, i / wide); }, [&](size_t j) { return b(j, i % wide); }, 8);
+  });
 }
 
 // On sm_90a the launch copies such a factor into aligned rows, if they are evenly spaced.

@@ -211,8 +211,8 @@ struct tile_kernel {
   /// If not 0, a block of the code for sm_90a has so many more threads, and takes tile after tile. There may
   /// be fewer blocks than tiles, but not more.
   u32 producer_threads;
-  /// 1: those blocks may form clusters of two, if the outputs have an even number of rows of tiles, or one
-  /// row and an even number of columns.
+  /// 1: those blocks may form clusters of two, if the outputs have an even number of rows or of columns of
+  /// tiles.
   u32 may_pair;
 };
 

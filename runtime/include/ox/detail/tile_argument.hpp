@@ -18,6 +18,7 @@ struct tensor_geometry {
   /// 1: the last stride is 1, and the start and the other strides are multiples of 16 bytes, below 2^40;
   /// every extent is from 1 to 2^31 - 1. Vector accesses, cp.async and TMA need that.
   u32 aligned;
+  u32 last_rows_first; ///< For a `tile_out`: 1 if the blocks take the rows of tiles from the bottom up.
 };
 
 /// A base of the types whose bytes only the library may read or write.

@@ -9,10 +9,6 @@ namespace ox::detail {
 /// `alone` in a kernel that has no producers.
 enum class tile_role : u32 { alone, consumer, producer };
 
-/// How the tiles of a cluster's two blocks lie to each other. Both blocks take the same path through the
-/// kernel.
-enum class tile_pairing : u32 { none, same_columns, same_rows };
-
 /// The first producer warp drives TMA. The others help out with tensors that TMA cannot read, and all have
 /// the number 1.
 inline constexpr u32 producer_threads = 128, helper_threads = producer_threads - abi::warp_size;
@@ -26,7 +22,9 @@ struct tile_channel {
   /// stage. At the second, each consumer warp of the cluster arrives once it has done with it.
   u32 signals;
   u32 stop; ///< A word that a consumer sets if it fails a check.
-  tile_pairing pairing;
+  /// 1: the block is in a cluster of two. Both take the same path through the kernel, and their tiles'
+  /// numbers differ in the last bit.
+  u32 paired;
   u32 stage, parity; ///< The next to fill or to wait for. Both start at zero.
   u32 copies;        ///< Set by a producer that starts copies, which the block must then outlive.
 };

@@ -52,7 +52,7 @@ template <int Step, class... Strips> struct strips {
   static constexpr u32 bytes = 0, tma_bytes = 0;
   static bool suits_tma() { return true; }
   template <u32> static void by_threads(u32 /*step*/, u32 /*offset*/) {}
-  static void by_tma(u32 /*step*/, u32 /*offset*/, mbarrier & /*done*/, tile_pairing /*pairing*/) {}
+  static void by_tma(u32 /*step*/, u32 /*offset*/, mbarrier & /*done*/, bool /*paired*/) {}
 };
 
 template <int Step, class First, class... Rest> struct strips<Step, First, Rest...> {
@@ -69,9 +69,9 @@ template <int Step, class First, class... Rest> struct strips<Step, First, Rest.
     fetch::template by_threads<Threads>(first, step, offset);
     rest.template by_threads<Threads>(step, offset + fetch::bytes);
   }
-  void by_tma(u32 step, u32 offset, mbarrier &done, tile_pairing pairing) const {
-    fetch::by_tma(first, step, offset, done, pairing);
-    rest.by_tma(step, offset + fetch::bytes, done, pairing);
+  void by_tma(u32 step, u32 offset, mbarrier &done, bool paired) const {
+    fetch::by_tma(first, step, offset, done, paired);
+    rest.by_tma(step, offset + fetch::bytes, done, paired);
   }
 
   template <std::size_t I> static auto get(staged_memory memory) {
@@ -131,8 +131,8 @@ private:
 
 /// A derived class could hide the members with its own.
 template <class X> inline constexpr bool is_strip = false;
-template <class T, int Rank, int Width, bool Down, bool Flipped, tile_pairing SharedWith>
-inline constexpr bool is_strip<strip<T, Rank, Width, Down, Flipped, SharedWith>> = true;
+template <class T, int Rank, int Width, bool Down, bool Flipped, bool MayShare>
+inline constexpr bool is_strip<strip<T, Rank, Width, Down, Flipped, MayShare>> = true;
 template <class X>
 concept any_strip = is_strip<X>;
 

@@ -28,19 +28,17 @@ private:
 namespace detail::tiles {
 
 /// The tiles of a matrix that `along_k` walks: `Width` rows from left to right, or with `Down` as many
-/// columns from top to bottom. With `Flipped`, the kernel sees each tile transposed. Two blocks that are
-/// paired as `SharedWith` says have the same strip.
-template <class T, int Rank, int Width, bool Down, bool Flipped, tile_pairing SharedWith>
-struct strip : sealed {
+/// columns from top to bottom. With `Flipped`, the kernel sees each tile transposed.
+template <class T, int Rank, int Width, bool Down, bool Flipped, bool MayShare> struct strip : sealed {
   using value_type = T;
-  static constexpr tile_pairing shared_with = SharedWith;
   static constexpr int axis = Down ? Rank - 2 : Rank - 1;
-  static constexpr bool flipped = Flipped;
+  static constexpr bool flipped = Flipped, may_share = MayShare;
   template <int Step> static constexpr int rows = Down ? Step : Width;
   template <int Step> static constexpr int cols = Down ? Width : Step;
 
   tensor_view<const T, Rank> tensor;
   position<Rank> start;
+  bool is_shared; ///< Whether the other block has the same strip, if this one is paired.
 };
 
 /// Makes the strips of a tensor's last two axes, which `Flipped` exchanges.
@@ -64,9 +62,9 @@ public:
   }
 
 private:
-  template <int Width, bool Down, tile_pairing SharedWith = tile_pairing::none>
-  [[nodiscard]] auto make(const position<Rank - 1> &at) const {
-    strip<T, Rank, Width, Down, Flipped, SharedWith> result{{}, tensor_, {}};
+  template <int Width, bool Down, bool MayShare = false>
+  [[nodiscard]] auto make(const position<Rank - 1> &at, bool is_shared = false) const {
+    strip<T, Rank, Width, Down, Flipped, MayShare> result{{}, tensor_, {}, is_shared};
     tiles::for_constants<Rank - 2>([&](auto axis) { result.start.along[axis] = at.along[axis]; });
     result.start.along[Down ? Rank - 1 : Rank - 2] = at.along[Rank - 2];
     return result;
@@ -77,7 +75,7 @@ private:
     constexpr extents shape = extents_of<Shape...>;
     static_assert(shape.rank >= Rank && (Shape * ...) == shape.rows() * shape.cols(),
                   "the output must have at least the input's rank, and tiles of one matrix [ox-tile]");
-    const auto own = own_position<shape>(tensor_access::geometry(output));
+    const auto own = own_position<shape.rank>(tensor_access::geometry(output));
     position<Rank - 1> at{};
     tiles::for_constants<Rank - 2>([&](auto axis) {
       constexpr int theirs = shape.rank - Rank + axis;
@@ -86,8 +84,9 @@ private:
     });
     tiles::require_same_extent<Down ? Rank - 1 : Rank - 2, shape.rank - FromEnd>(tensor_, output);
     at.along[Rank - 2] = own.along[shape.rank - FromEnd];
-    constexpr auto shared_with = FromEnd == 1 ? tile_pairing::same_columns : tile_pairing::same_rows;
-    return make<shape.from_end(FromEnd - 1), Down, shared_with>(at);
+    const auto other = own_position<shape.rank>(tensor_access::geometry(output), this_block() ^ 1);
+    return make<shape.from_end(FromEnd - 1), Down, true>(at, other.along[shape.rank - FromEnd] ==
+                                                                 at.along[Rank - 2]);
   }
 
   tensor_view<const T, Rank> tensor_;
@@ -216,7 +215,7 @@ private:
   [[nodiscard]] const detail::tensor_geometry &tensor() const {
     return detail::tensor_access::geometry(*this);
   }
-  [[nodiscard]] auto own() const { return detail::tiles::own_position<extents>(tensor()); }
+  [[nodiscard]] auto own() const { return detail::tiles::own_position<extents.rank>(tensor()); }
 };
 
 /// The tile of this shape at any coordinates: `ox::load<16, 64>(x, {row, col})`.
@@ -236,7 +235,7 @@ template <class T, int Rank, class U, int... Shape>
   using namespace detail::tiles;
   constexpr extents part = last_axes<extents_of<Shape...>, Rank>();
   constexpr int rank = sizeof...(Shape);
-  const auto own = own_position<extents_of<Shape...>>(detail::tensor_access::geometry(like));
+  const auto own = own_position<rank>(detail::tensor_access::geometry(like));
   position<Rank> at{};
   for_constants<Rank>([&](auto axis) { at.along[axis] = own.along[rank - Rank + axis]; });
   prefetch_if_able<part>(from, at);

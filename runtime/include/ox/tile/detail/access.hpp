@@ -117,10 +117,13 @@ template <u32 Bytes> struct packet_of {
   using type [[gnu::vector_size(Bytes), gnu::may_alias]] = word;
 };
 
-/// Whether runs of this length are aligned, and lie wholly inside or outside.
-template <extents Shape, u32 Run> bool moves_runs(const tensor_geometry &tensor) {
+/// Whether a tile's runs of this length are aligned, and lie wholly inside or outside.
+template <extents Shape, u32 Run>
+bool moves_runs(const tensor_geometry &tensor, const position<Shape.rank> &at) {
   constexpr int last = Shape.rank - 1;
-  return Run > 1 && on_gpu() && tensor.aligned != 0 && tensor.extent[last] % Run == 0;
+  const u64 width = tensor.extent[last];
+  return Run > 1 && on_gpu() && tensor.aligned != 0 &&
+         (width % Run == 0 || at.along[last] < width / Shape.cols());
 }
 
 /// Calls `visit` with the register and the offset of each of the thread's elements that lies inside. This is
@@ -156,7 +159,7 @@ template <extents Shape, class Stored, class T = std::remove_const_t<Stored>>
   const placement<Shape> place(tensor, at, index_in<plan.sorted>(0));
   const T *const start = tensor_access::start(from);
   T values[size];
-  if (moves_runs<Shape, run>(tensor)) {
+  if (moves_runs<Shape, run>(tensor, at)) {
     if constexpr (run > 1) {
       using packet = packet_of<run * sizeof(T)>::type;
       const auto outside = __builtin_bit_cast(packet, ox::splat<run>(padding));
@@ -219,7 +222,7 @@ template <extents Shape, class T>
   const tensor_geometry &tensor = tensor_access::geometry(to);
   const placement<Shape> place(tensor, at, index_in<plan.sorted>(0));
   T *const start = tensor_access::start(to);
-  if (moves_runs<Shape, run>(tensor)) {
+  if (moves_runs<Shape, run>(tensor, at)) {
     if constexpr (run > 1) {
       using packet = packet_of<run * sizeof(T)>::type;
 #pragma unroll
@@ -238,12 +241,10 @@ template <extents Shape, class T>
   }
 }
 
-/// The tile of this block. Blocks wind through the last two axes in bands of rows, so that those which run
-/// together share their inputs in L2. Matrices start with the last rows, which take longest under a causal
-/// mask; other tiles with the first, since memory is a little faster in that order.
-template <extents Shape, int Rank = Shape.rank> position<Rank> own_position(const tensor_geometry &output) {
+/// The tile of a block. Blocks wind through the last two axes in bands of rows, so that those which run
+/// together share their inputs in L2, and the two of a pair share their rows or their columns.
+template <int Rank> position<Rank> own_position(const tensor_geometry &output, u32 number = this_block()) {
   position<Rank> result{};
-  u32 number = this_block();
   if constexpr (Rank == 1) {
     result.along[0] = number;
   } else {
@@ -266,11 +267,12 @@ template <extents Shape, int Rank = Shape.rank> position<Rank> own_position(cons
       row = number;
     } else {
       const u32 top = number / band / cols * band, height = most(least(band, rows - top), 1U);
-      row = top + (number - top * cols) % height;
+      row = (number - top * cols) % height;
       col = (number - top * cols) / height;
+      row = top + ((col & height) % 2 == 0 ? row : height - 1 - row);
       col = top / band % 2 == 0 ? col : cols - 1 - col;
     }
-    result.along[Rank - 2] = is_matrix(Shape) ? rows - 1 - row : row;
+    result.along[Rank - 2] = output.last_rows_first != 0 ? rows - 1 - row : row;
     result.along[Rank - 1] = col;
   }
   return result;

@@ -35,7 +35,7 @@ public:
   [[ox::unsafe]] void release(const Source &source) const {
     if (this_role() == tile_role::consumer) {
       const u32 lane = this_thread() % abi::warp_size;
-      const bool paired = state_->pairing != tile_pairing::none, each = !paired && !source.suits_tma();
+      const bool paired = state_->paired != 0, each = !paired && !source.suits_tma();
       ptx<"{ .reg .b32 ox_emptied; bar.warp.sync -1; @%2 mbarrier.arrive.shared::cta.b64 _, [%0];\n"
           "\tmapa.shared::cluster.u32 ox_emptied, %0, %1;\n"
           "\t@%3 mbarrier.arrive.release.cta.shared::cluster.b64 _, [ox_emptied], %4; }">(
@@ -69,7 +69,7 @@ private:
       if (warp::elect()) {
         // It arrives in place of the helpers.
         filled().arrive_and_expect(Source::tma_bytes);
-        source.by_tma(step, offset(), filled(), state_->pairing);
+        source.by_tma(step, offset(), filled(), state_->paired != 0);
         ptx<"mbarrier.arrive.shared::cta.b64 _, [%0], %1;">(in_shared(&filled()), imm<helper_threads - 1>);
       }
     }

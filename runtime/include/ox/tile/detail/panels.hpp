@@ -93,7 +93,8 @@ public:
         const void *const map = __ox_tile_map(tensor_access::handle(to), warp_rows);
         if (state.stages == 0)
           return false;
-        const bool by_tma = map && moves_runs<Shape, piece_bytes / sizeof(T)>(tensor_access::geometry(to));
+        const bool by_tma =
+            map && moves_runs<Shape, piece_bytes / sizeof(T)>(tensor_access::geometry(to), at);
         flush();
         const u32 memory = state.memory + this_warp() * outgoing_stages * warp_bytes;
         tiles::for_constants<held.size() / run>([&](auto panel) {

@@ -102,7 +102,7 @@ template <class Strip, int Step> struct fetcher {
   }
 
   /// Two blocks that want the same tile each fetch half of its boxes for both.
-  static constexpr bool halves = Strip::shared_with != tile_pairing::none && matrix::panels * rows >= 16;
+  static constexpr bool halves = Strip::may_share && matrix::panels * rows >= 16;
   static constexpr u32 box_rows = least<u32>(halves && matrix::panels == 1 ? rows / 2 : rows, most_box_rows);
   static constexpr u32 boxes = matrix::panels * (rows / box_rows);
   static const void *map(const Strip &from) {
@@ -111,8 +111,7 @@ template <class Strip, int Step> struct fetcher {
   static bool suits_tma(const Strip &from) { return is_aligned(from) && map(from) != nullptr; }
 
   /// By one thread. It counts `tma_bytes` on `done`.
-  [[ox::unsafe]] static void by_tma(const Strip &from, u32 step, u32 offset, mbarrier &done,
-                                    tile_pairing pairing) {
+  [[ox::unsafe]] static void by_tma(const Strip &from, u32 step, u32 offset, mbarrier &done, bool paired) {
     const auto copy = [&](u32 box, auto for_both) {
       const u32 row = box / matrix::panels * box_rows, col = box % matrix::panels * matrix::panel_cols;
       const box_corner<whole> corner(at(from, step), row, col);
@@ -126,7 +125,7 @@ template <class Strip, int Step> struct fetcher {
         ptx<name + " [%0], [%1, %2], [%3];">(target, map_operand(map(from)), corner.innermost_first,
                                              in_shared(&done), imm<rank>);
     };
-    if (halves && pairing == Strip::shared_with)
+    if (halves && paired && from.is_shared)
       tiles::for_constants<boxes / 2>(
           [&](auto half) { copy(2 * half + cluster::rank() % 2, std::true_type()); });
     else
