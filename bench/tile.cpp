@@ -3,6 +3,7 @@
 // NEEDS: %cuda/include/cublasLt.h
 #include "data.hpp"
 
+#include <array>
 #include <ox/autotune.hpp>
 #include <ox/tile/library.hpp>
 
@@ -29,9 +30,8 @@ template <class T, int M, int N>
   c.store(ox::cast<T>(sum));
 }
 
-void add(const ox::stream &stream) {
-  constexpr size_t n = size_t{1} << 28;
-  const char *const name = "tile/add";
+void add(const ox::stream &stream, size_t n) {
+  const std::string name = "tile/add/" + std::to_string(n);
   if (!bench::wanted(name))
     return;
   const bench::input<float> x(stream, n), y(stream, n);
@@ -44,7 +44,7 @@ void add(const ox::stream &stream) {
   bench::compare(
       native(stream),
       {.name = name,
-       .title = "Tile add, 2^28 floats",
+       .title = "Tile add, " + std::to_string(n) + " floats",
        .work = 12e-9 * n,
        .unit = "GB/s",
        .target = 0.99,
@@ -143,7 +143,8 @@ int main(int count, char **words) {
   return bench::run(count, words, [] {
     const ox::context context(ox::backend::cuda);
     const auto stream = context.default_stream();
-    add(stream);
+    add(stream, size_t{1} << 28);
+    add(stream, 100000007);
     const auto other_shape = [&](int m, int n, int k) {
       gemm(stream, m, n, k, 0.85, {"Tile GEMM shapes", 0.95});
     };
@@ -157,5 +158,12 @@ int main(int count, char **words) {
     other_shape(4096, 14336, 4096);
     gemm(stream, 8192, 8192, 8192, 1);
     other_shape(16384, 16384, 16384);
+    // With no target: the tiles do not share out evenly among the multiprocessors, or are too few.
+    for (const auto [m, n, k] : {std::array{1536, 1536, 1536},
+                                 {3000, 3000, 3000},
+                                 {7000, 7000, 7000},
+                                 {16, 4096, 4096},
+                                 {256, 256, 65536}})
+      gemm(stream, m, n, k, 0);
   });
 }

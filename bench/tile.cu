@@ -24,15 +24,22 @@ static void *workspace() {
   return memory;
 }
 
-__global__ void add(float4 *__restrict__ z, const float4 *__restrict__ x, const float4 *__restrict__ y) {
+template <bool HasRest>
+__global__ void add(float4 *__restrict__ z, const float4 *__restrict__ x, const float4 *__restrict__ y,
+                    unsigned n) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (HasRest && i >= n / 4) {
+    for (unsigned k = 4 * i; k < n; ++k)
+      ((float *)z)[k] = ((const float *)x)[k] + ((const float *)y)[k];
+    return;
+  }
   const float4 a = x[i], b = y[i];
   z[i] = {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
 }
 
-/// `n` is a multiple of 1024.
 void peer_add(cudaStream_t stream, float *z, const float *x, const float *y, size_t n) {
-  add<<<n / 1024, 256, 0, stream>>>((float4 *)z, (const float4 *)x, (const float4 *)y);
+  const auto kernel = n % 1024 == 0 ? add<false> : add<true>;
+  kernel<<<(n + 1023) / 1024, 256, 0, stream>>>((float4 *)z, (const float4 *)x, (const float4 *)y, n);
 }
 
 /// Always on the same stream.
