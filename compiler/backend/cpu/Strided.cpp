@@ -23,8 +23,20 @@ struct StridedLoop {
 
 static bool canAlwaysRun(const BasicBlock &Block) {
   return all_of(Block, [](const Instruction &I) {
-    return I.isTerminator() || isa<PHINode>(I) || isSafeToSpeculativelyExecute(&I);
+    return I.isTerminator() || isa<PHINode>(I) || markerOf(&I) == Marker::region_base ||
+           isSafeToSpeculativelyExecute(&I);
   });
+}
+
+/// Turns `zext(a + b)` into `zext(a) + zext(b)` if the sum is too small to wrap.
+static const SCEV *widenTerms(const SCEV *S, ScalarEvolution &Evolution) {
+  const auto *Sum = isa<SCEVZeroExtendExpr>(S) ? dyn_cast<SCEVAddExpr>(S->operands()[0]) : nullptr;
+  if (!Sum)
+    return S;
+  const SCEV *Wide = Evolution.getZero(S->getType());
+  for (const SCEV *Term : Sum->operands())
+    Wide = Evolution.getAddExpr(Wide, Evolution.getZeroExtendExpr(Term, S->getType()));
+  return Evolution.getUnsignedRangeMax(Wide).isIntN(Sum->getType()->getIntegerBitWidth()) ? Wide : S;
 }
 
 static std::optional<StridedLoop> recognize(const Loop &L, ScalarEvolution &Evolution,
@@ -67,7 +79,7 @@ static std::optional<StridedLoop> recognize(const Loop &L, ScalarEvolution &Evol
              (isa<SCEVUnknown>(Part) && Varies(cast<SCEVUnknown>(Part)->getValue()));
     });
   };
-  const SCEV *Start = Line->getStart(), *Shared = Evolution.getZero(Start->getType());
+  const SCEV *Start = widenTerms(Line->getStart(), Evolution), *Shared = Evolution.getZero(Start->getType());
   if (isa<SCEVAddExpr>(Start))
     for (const SCEV *Term : make_filter_range(Start->operands(), IsShared))
       Shared = Evolution.getAddExpr(Shared, Term);
@@ -81,7 +93,7 @@ static std::optional<StridedLoop> recognize(const Loop &L, ScalarEvolution &Evol
       !IsSmall(Found.Step) || !IsSmall(Evolution.getSCEV(End)) ||
       Evolution.getUnsignedRangeMax(Found.Own).uge(abi::max_block_threads) ||
       Evolution.getUnsignedRangeMin(Found.Step).isZero() || !Expander.isSafeToExpand(Line) ||
-      !Evolution.isLoopEntryGuardedByCond(&L, CmpInst::ICMP_ULT, Start, Evolution.getSCEV(End)))
+      !Evolution.isLoopEntryGuardedByCond(&L, CmpInst::ICMP_ULT, Line->getStart(), Evolution.getSCEV(End)))
     return std::nullopt;
   return Found;
 }
