@@ -36,6 +36,7 @@ public:
             }))
           addBranches(*Block, Loop.getHeader());
       }
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
     for (size_t Next = 0; Next < Found.size(); ++Next) {
       const Instruction &I = *Found[Next];
       if (!I.isTerminator() && !isRepeatable(I))

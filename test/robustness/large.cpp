@@ -9,19 +9,17 @@
 #include "check.hpp"
 #include <cmath>
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-function-size)
 #define EIGHT(step, n) step(n##0) step(n##1) step(n##2) step(n##3) step(n##4) step(n##5) step(n##6) step(n##7)
-#define SIXTY_FOUR(step, n)                                                                                  \
-  EIGHT(step, n##0)                                                                                          \
-  EIGHT(step, n##1)                                                                                          \
-  EIGHT(step, n##2) EIGHT(step, n##3) EIGHT(step, n##4) EIGHT(step, n##5) EIGHT(step, n##6)                  \
-      EIGHT(step, n##7)
+// clang-format off
+#define SIXTY_FOUR(step, n) \
+  EIGHT(step, n##0) EIGHT(step, n##1) EIGHT(step, n##2) EIGHT(step, n##3) \
+  EIGHT(step, n##4) EIGHT(step, n##5) EIGHT(step, n##6) EIGHT(step, n##7)
 /// For each number below 512, in octal.
-#define MANY(step)                                                                                           \
-  SIXTY_FOUR(step, 00)                                                                                       \
-  SIXTY_FOUR(step, 01)                                                                                       \
-  SIXTY_FOUR(step, 02) SIXTY_FOUR(step, 03) SIXTY_FOUR(step, 04) SIXTY_FOUR(step, 05) SIXTY_FOUR(step, 06)   \
-      SIXTY_FOUR(step, 07)
+#define MANY(step) \
+  SIXTY_FOUR(step, 00) SIXTY_FOUR(step, 01) SIXTY_FOUR(step, 02) SIXTY_FOUR(step, 03) \
+  SIXTY_FOUR(step, 04) SIXTY_FOUR(step, 05) SIXTY_FOUR(step, 06) SIXTY_FOUR(step, 07)
+// clang-format on
 
 // PTX-LABEL: .entry {{.*}}choose
 // PTX-COUNT-2: brx.idx
@@ -68,7 +66,7 @@ TEST_CASE(many_sines) {
   MANY(PASS)
   *out.get_mut(ox::thread::index_1d()) = x;
 }
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,readability-function-size)
 
 TEST_CASE(many_exchanges) {
   auto out = ox::buffer<unsigned>::zeroed(stream, 32);

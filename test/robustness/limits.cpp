@@ -52,7 +52,8 @@ const int *const tables[] = {table, table + 1};
   cells[x] = 1; // expected-error {{cannot prove that kernel 'hashed' has no data race on 'cells'}}
 }
 
-// expected-error@+1 {{proving kernel 'pairs' free of races takes more than the limit of 200000000 steps}}
+// expected-error@+2 {{proving kernel 'pairs' free of races takes more than the limit of 200000000 steps}}
+// NOLINTNEXTLINE(readability-function-size)
 [[kernel, launch_contract(domain = 1, block = {64})]] void pairs(ox::slice<const unsigned> in) {
   ox::shared<unsigned, 64> cells;
   const unsigned t = ox::thread::local_x();

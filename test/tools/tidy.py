@@ -66,8 +66,8 @@ def kernel_flags(build: Path, source: Path) -> list[str]:
         if f"#include <{header}>" in text:
             folders = subprocess.check_output(["pkg-config", "--cflags-only-I", package], text=True)
             flags += folders.replace("-I/", "-isystem/").split()
-    for flag, folder in dict.fromkeys(re.findall(r" (-I|-isystem) ?%S(\S*)", text)):
-        flags += [flag, f"{source.parent}{folder}"]
+    for flag, base, folder in dict.fromkeys(re.findall(r" (-I|-isystem) ?%(S|root)(\S*)", text)):
+        flags += [flag, f"{source.parent if base == 'S' else ROOT}{folder}"]
     for line in re.findall(r"^// FLAGS: (.*)", text, re.MULTILINE):
         flags += [flag for flag in shlex.split(line) if flag.startswith(("-D", "-std="))]
     return flags

@@ -304,6 +304,7 @@ TEST_CASE(vulkan_keeps_infinities_and_the_sign_of_zero) {
         const auto all = std::bit_cast<uint32_t>(y);
         return all << 1 > 0xff000000 ? ~0U : all;
       };
+      // NOLINTNEXTLINE(misc-redundant-expression): it is a NaN for an infinity
       return std::array{bits(x - x), bits(x * 0.0F), bits(x + 0.0F), bits(0.0F - x)};
     });
 }
