@@ -1,6 +1,6 @@
 #include "backend/Loops.h"
 #include "backend/Checks.h"
-#include "backend/Prepare.h"
+#include "backend/Objects.h"
 #include "core/Math.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"

@@ -13,38 +13,11 @@ class PassRunner;
 void foldMarker(llvm::Function &F, Marker Which, unsigned Result, PassRunner &Passes);
 void foldArch(llvm::Function &F, unsigned Code, PassRunner &Passes);
 
-/// Makes constants of the coordinates that the contract fixes, and gives the others their ranges.
-void applyContract(llvm::Function &F, const Kernel &K);
-
 /// Rounds every product before it is added to anything.
 void forbidContraction(llvm::Function &F);
 
 /// Gives each of the user's variables a place in memory again, where a debugger finds it at every line.
 void keepVariables(llvm::Function &F);
-
-bool isThreadCoordinate(const llvm::Value *V);
-/// A coordinate as `applyContract` would leave it.
-llvm::Value *createConstrained(llvm::IRBuilderBase &Builder, const Kernel &K, detail::coordinate Which,
-                               unsigned Axis);
-/// The thread's number in its block, with x fastest.
-llvm::Value *createThreadNumber(llvm::IRBuilderBase &Builder, const Kernel &K);
-llvm::Value *createBlockThreads(llvm::IRBuilderBase &Builder, const Kernel &K);
-/// How many threads the warp has that starts at `First`, or else the thread's own; and a bit for each of the
-/// latter.
-llvm::Value *createLaneCount(llvm::IRBuilderBase &Builder, const Kernel &K, llvm::Value *First = nullptr);
-llvm::Value *createLaneMask(llvm::IRBuilderBase &Builder, const Kernel &K);
-
-/// A load from memory that does not change while the kernel runs.
-llvm::LoadInst *createFixedLoad(llvm::IRBuilderBase &Builder, llvm::Type *Loaded, llvm::Value *Base,
-                                uint64_t Offset);
-void markInvariant(llvm::LoadInst &Load);
-
-/// Every object that a pointer may point into.
-llvm::SmallVector<const llvm::Value *> objectsOf(const llvm::Value *Pointer);
-/// Whether an instruction gives the same result whenever it gets the same operands in one thread.
-bool isRepeatable(const llvm::Instruction &I);
-/// The region that this object is, or null.
-const Region *regionOf(const llvm::Value *Object, const Kernel &K);
 
 /// Whether a function is to be found in Options::Links, and the callee if it is such a one.
 bool isExternal(const llvm::Function &F);

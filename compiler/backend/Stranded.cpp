@@ -1,6 +1,6 @@
 #include "backend/Stranded.h"
 #include "backend/Checks.h"
-#include "backend/Prepare.h"
+#include "backend/Objects.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/CycleInfo.h"
 #include "llvm/IR/Dominators.h"

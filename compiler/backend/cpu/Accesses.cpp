@@ -1,4 +1,6 @@
 #include "backend/Atomics.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/cpu/Rewrites.h"
 #include "llvm/IR/IntrinsicInst.h"

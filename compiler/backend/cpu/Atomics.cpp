@@ -1,4 +1,5 @@
 #include "backend/Atomics.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/cpu/Rewrites.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"

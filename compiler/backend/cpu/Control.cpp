@@ -1,4 +1,5 @@
 // Where a block goes once its threads have run a stage, and the report if they disagree.
+#include "backend/Coordinates.h"
 #include "backend/Prepare.h"
 #include "backend/cpu/Scheduler.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"

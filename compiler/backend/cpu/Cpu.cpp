@@ -1,4 +1,5 @@
 #include "backend/cpu/Cpu.h"
+#include "backend/Coordinates.h"
 #include "backend/Loops.h"
 #include "backend/Prepare.h"
 #include "backend/Stranded.h"

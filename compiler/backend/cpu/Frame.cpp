@@ -1,5 +1,5 @@
 #include "backend/cpu/Frame.h"
-#include "backend/Prepare.h"
+#include "backend/Objects.h"
 #include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;

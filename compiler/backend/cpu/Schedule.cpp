@@ -1,5 +1,6 @@
 #include "backend/cpu/Schedule.h"
 #include "backend/Checks.h"
+#include "backend/Coordinates.h"
 #include "backend/Prepare.h"
 #include "backend/cpu/Scheduler.h"
 #include "llvm/IR/DebugInfoMetadata.h"

@@ -1,5 +1,7 @@
 #include "backend/cpu/Stages.h"
 #include "backend/Checks.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/cpu/Strided.h"
 #include "llvm/ADT/MapVector.h"

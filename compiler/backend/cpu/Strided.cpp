@@ -1,5 +1,7 @@
 #include "backend/cpu/Strided.h"
+#include "backend/Coordinates.h"
 #include "backend/Loops.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"

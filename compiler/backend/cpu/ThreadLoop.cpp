@@ -1,6 +1,6 @@
 #include "backend/cpu/ThreadLoop.h"
+#include "backend/Coordinates.h"
 #include "backend/Loops.h"
-#include "backend/Prepare.h"
 #include "backend/Versioning.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 

@@ -1,5 +1,6 @@
 #include "backend/cpu/Uniformity.h"
-#include "backend/Prepare.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace llvm;

@@ -1,4 +1,5 @@
 #include "backend/Atomics.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/nvptx/Lower.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"

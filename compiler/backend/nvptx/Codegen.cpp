@@ -1,5 +1,6 @@
 #include "backend/nvptx/Codegen.h"
 #include "backend/Checks.h"
+#include "backend/Coordinates.h"
 #include "backend/Copy.h"
 #include "backend/Loops.h"
 #include "backend/Prepare.h"

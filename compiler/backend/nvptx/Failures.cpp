@@ -1,3 +1,4 @@
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/nvptx/Lower.h"
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,6 @@
 #include "backend/Checks.h"
 #include "backend/Loops.h"
-#include "backend/Prepare.h"
+#include "backend/Objects.h"
 #include "backend/nvptx/Lower.h"
 #include "backend/nvptx/Views.h"
 #include "llvm/Analysis/ValueTracking.h"

@@ -1,4 +1,6 @@
 #include "backend/nvptx/Lower.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"

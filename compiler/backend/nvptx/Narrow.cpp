@@ -1,5 +1,6 @@
 #include "backend/nvptx/Narrow.h"
 #include "backend/Loops.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/nvptx/Lower.h"
 #include "backend/nvptx/Views.h"

@@ -1,6 +1,8 @@
 // The producer warps run a slice of the kernel: what the library does in `as_producer`, and all that decides
 // whether that happens and with which operands.
 #include "backend/Checks.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/nvptx/Lower.h"
 #include "backend/nvptx/Roles.h"

@@ -7,6 +7,8 @@
 // <ox/tile/detail/channel.hpp> has what the roles do.
 #include "backend/nvptx/Roles.h"
 #include "backend/Checks.h"
+#include "backend/Coordinates.h"
+#include "backend/Objects.h"
 #include "backend/Prepare.h"
 #include "backend/nvptx/Channels.h"
 #include "backend/nvptx/Lower.h"

@@ -1,6 +1,7 @@
 // After a failed check, the threads that go on find out at their next meeting that some are missing, and end
 // too. In a Tile kernel without roles no copy may outlive its block, and nobody may use the tensor cores or
 // trade values without the others. In a SIMT kernel no loop may be steered by what the missing never wrote.
+#include "backend/Coordinates.h"
 #include "backend/Prepare.h"
 #include "backend/Stranded.h"
 #include "backend/nvptx/Lower.h"

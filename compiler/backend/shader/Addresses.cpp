@@ -1,4 +1,5 @@
 #include "backend/shader/Addresses.h"
+#include "backend/Objects.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/Utils/Local.h"

@@ -1,4 +1,5 @@
 #include "backend/Atomics.h"
+#include "backend/Objects.h"
 #include "backend/shader/Stages.h"
 
 using namespace llvm;

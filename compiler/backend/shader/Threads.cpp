@@ -1,3 +1,4 @@
+#include "backend/Coordinates.h"
 #include "backend/shader/Stages.h"
 
 using namespace llvm;
