@@ -81,8 +81,7 @@ void gemm(const ox::stream &stream, int m, int n, int k, double target, const be
   // Tuning copies the output to the host, and smaller tiles gain only where there are few.
   if (c.size() < size_t{1} << 25)
     ox::autotuner()
-        .fastest<ox::shape<128, 256>, ox::shape<128, 128>, ox::shape<128, 64>, ox::shape<64, 64>,
-                 ox::shape<64, 32>>(name, choose)
+        .fastest<ox::shape<128, 256>, ox::shape<128, 128>, ox::shape<128, 64>>(name, choose)
         .sync_on(stream);
   else
     choose(ox::shape<128, 256>()).sync_on(stream);
